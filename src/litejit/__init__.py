@@ -1,0 +1,1 @@
+"""A TensorFlow Lite (LiteRT) runtime that compiles each model to machine code."""
