@@ -1,0 +1,102 @@
+"""Evaluates the primitives that have no effects."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from litejit.evaluate.formulas import evaluate_formula
+from litejit.graph.layout import Layout, Shape
+from litejit.graph.nodes import Primitive, Type
+from litejit.graph.primitives import Assemble, Combiner, Contract, Depthwise, Gather, Host, Map, Reduce, Scatter, View
+from litejit.graph.scalar import Array, DType
+
+_COMBINERS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
+
+
+def evaluate_pure(primitive: Primitive, inputs: Sequence[Array], results: Sequence[Type]) -> list[Array]:
+    if isinstance(primitive, Host):
+        arrays = primitive.function(*inputs)
+        return [np.asarray(x, dtype).reshape(shape) for x, (shape, dtype) in zip(arrays, results, strict=True)]
+    ((shape, dtype),) = results
+    if math.prod(shape) == 0:
+        return [np.empty(shape, dtype)]
+    result = np.asarray(_compute(primitive, inputs, shape, dtype), dtype)
+    return [result if result.shape == shape else np.broadcast_to(result, shape)]
+
+
+def _compute(primitive: Primitive, inputs: Sequence[Array], shape: Shape, dtype: DType) -> Any:
+    match primitive:
+        case Map(formula):
+            return evaluate_formula(formula, inputs)
+        case View(layout):
+            return strided(inputs[0].ravel(), layout)
+        case Assemble(_, places):
+            result = np.empty(math.prod(shape), dtype)
+            if len(inputs) > len(places):
+                result[:] = inputs[-1].reshape(1)
+            for part, place in zip(inputs, places, strict=False):
+                strided(result, place)[...] = part
+            return result.reshape(shape)
+        case Gather(layout):
+            return inputs[0].ravel()[_positions(layout) + inputs[1]]
+        case Scatter(layout):
+            result = inputs[0].flatten()
+            if layout.size:
+                result[(_positions(layout) + inputs[1]).ravel()] = inputs[2].ravel()
+            return result.reshape(shape)
+        case Reduce(combiner, depth):
+            axes = tuple(range(-depth, 0))
+            return _COMBINERS[combiner].reduce(inputs[0], axes, dtype, initial=identity_of(combiner, dtype))
+        case Contract():
+            return _contract(primitive, *inputs).reshape(shape).astype(dtype) + inputs[2]
+        case Depthwise(x_zero, weight_zero):
+            windows, weights, result = inputs
+            for i, j in np.ndindex(weights.shape[1:]):
+                tap = weights[:, i, j].astype(dtype) - weight_zero
+                result = result + (windows[..., i, j].astype(dtype) - x_zero) * tap
+            return result
+    raise TypeError(f"{type(primitive).__name__} has effects")
+
+
+def strided(flat: Array, layout: Layout) -> Array:
+    """A view of a contiguous one-dimensional array."""
+    strides = [stride * flat.itemsize for stride in layout.strides]
+    if flat.dtype.hasobject:
+        return as_strided(flat[layout.offset :], layout.shape, strides)
+    start = layout.offset * flat.itemsize if layout.size else 0
+    return np.ndarray(layout.shape, flat.dtype, flat.view(np.uint8).data, start, strides)
+
+
+def identity_of(combiner: Combiner, dtype: DType) -> Any:
+    """The result of reducing nothing."""
+    if combiner in ("add", "mul"):
+        return dtype.type(combiner == "mul")
+    if dtype.kind in "iu":
+        return dtype.type(np.iinfo(dtype).max if combiner == "min" else np.iinfo(dtype).min)
+    return dtype.type(combiner == "min" if dtype.kind == "b" else np.inf if combiner == "min" else -np.inf)
+
+
+def _positions(layout: Layout) -> Array:
+    grids = np.indices(layout.shape, sparse=True)
+    return np.asarray(sum((grid * stride for grid, stride in zip(grids, layout.strides, strict=True)), layout.offset))
+
+
+def _contract(contract: Contract, x: Array, weights: Array, start: Array) -> Array:
+    """Small integers are multiplied as float64, which is exact for them and much quicker."""
+    integers = start.dtype.kind in "iu"
+    working = np.dtype(np.float64) if integers and x.itemsize + weights.itemsize <= 4 else start.dtype
+    outer, depth = x.shape[: -contract.depth], math.prod(x.shape[-contract.depth :])
+    batch, channels = weights.shape[: -contract.depth - 1], weights.shape[-contract.depth - 1]
+    rows, columns = x.astype(working, order="C"), weights.astype(working, order="C")
+    if integers:
+        rows -= contract.x_zero
+        columns -= contract.weight_zero
+    # Trailing outer axes that share their weights are the rows of one matrix product.
+    batch = (1,) * (len(outer) - len(batch)) + batch
+    split = max((axis + 1 for axis, extent in enumerate(batch) if extent != 1), default=0)
+    rows = rows.reshape(*outer[:split], math.prod(outer[split:]), depth)
+    product: Array = rows @ columns.reshape(*batch[:split], channels, depth).swapaxes(-1, -2)
+    return product.astype(np.int64) if integers else product

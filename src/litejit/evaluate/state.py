@@ -1,0 +1,59 @@
+"""The arrays that outlive a call."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from litejit.graph.nodes import Type, Variable
+from litejit.graph.scalar import Array
+
+OVERREAD = 256
+"""Bytes past the end of any array that generated code may read, though it never uses them."""
+
+
+def padded_zeros(type_: Type) -> Array:
+    """A new array that starts on a cache line and is followed by OVERREAD readable bytes."""
+    shape, dtype = type_
+    if dtype.hasobject:
+        return np.full(shape, None, dtype)
+    memory = np.zeros(math.prod(shape) * dtype.itemsize + 64 + OVERREAD, np.uint8)
+    return np.ndarray(shape, dtype, memory.data, -memory.ctypes.data % 64)
+
+
+class State:
+    """The variables of one interpreter. An array stays where it is until its type changes."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+        self.version = 0
+        """Rises whenever a variable is created or changes its type."""
+
+    def variables(self) -> dict[str, Variable]:
+        return {key: Variable(array.shape, array.dtype) for key, array in self.arrays.items()}
+
+    def fits(self, variables: Mapping[str, Variable]) -> bool:
+        held = ((self.arrays.get(key), variable) for key, variable in variables.items())
+        return all(array is None or (array.shape, array.dtype) == variable[:2] for array, variable in held)
+
+    def declare(self, variables: Mapping[str, Variable]) -> None:
+        """Creates those that do not exist yet."""
+        for key, (shape, dtype, fill) in variables.items():
+            if key not in self.arrays:
+                self._create(key, Type(shape, dtype))
+                if fill:
+                    self.arrays[key][...] = fill
+
+    def write(self, key: str, array: Array) -> None:
+        held = self.arrays.get(key)
+        if held is None or (held.shape, held.dtype) != (array.shape, array.dtype):
+            self._create(key, Type(array.shape, array.dtype))
+        self.arrays[key][...] = array
+
+    def clear(self) -> None:
+        self.arrays.clear()
+        self.version += 1
+
+    def _create(self, key: str, type_: Type) -> None:
+        self.arrays[key] = padded_zeros(type_)
+        self.version += 1

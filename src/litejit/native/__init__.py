@@ -1,0 +1,5 @@
+"""Turns generated code into machine code, and runs it."""
+
+
+def available_targets() -> list[str]:
+    return ["numpy"]

@@ -1,0 +1,1 @@
+"""Subgraph calls, variables and tables."""

@@ -1,0 +1,163 @@
+"""Calls a subgraph's operators in order, to build a graph or to run one of them at once."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from litejit import trace
+from litejit.evaluate import State
+from litejit.format import ABSENT, Model, decode_constant
+from litejit.graph.layout import Shape
+from litejit.graph.nodes import Graph, Type, Value, Variable, blame, require
+from litejit.graph.scalar import Array
+from litejit.ops.core.context import Context, Tensor, tensor_key
+from litejit.ops.core.registry import REGISTRY
+
+RunSubgraph = Callable[[int, Sequence[Array]], Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The graph of consecutive operators, up to the end or to one whose shapes depend on data."""
+
+    graph: Graph
+    outputs: tuple[int, ...]
+    """The tensor that each output of the graph is."""
+    shapes: dict[int, Shape]
+    variables: dict[str, Variable]
+    stop: int | None
+    """The position of the operator that must be called during the run."""
+    folded: dict[int, Array]
+    """Constants that were computed here and are used from `stop` on."""
+    needed: frozenset[int]
+    """The tensors that operators after `stop` read."""
+
+
+@dataclass
+class _Scope:
+    """The tensors of one call of a subgraph."""
+
+    model: Model
+    index: int
+    values: dict[int, Value]
+    callers: tuple[int, ...] = ()
+    run_subgraph: RunSubgraph | None = None
+    stored: dict[int, Value] = field(default_factory=dict)
+
+    def tensor(self, index: int) -> Tensor:
+        info = self.model.subgraphs[self.index].tensors[index]
+        if index in self.values:
+            return Tensor(index, info, self.values[index])
+        if info.is_variable:
+            fill = Tensor(index, info).zero_point if info.dtype == np.int8 else 0
+            initial = Variable(info.shape, info.dtype, fill)
+            return Tensor(index, info, trace.read(tensor_key(self.index, index), initial))
+        if index not in self.stored:
+            require(info.data is not None or 0 in info.shape, f"tensor {index} is read but has no value")
+            array = np.empty(info.shape, info.dtype) if info.data is None else decode_constant(info)
+            self.stored[index] = trace.constant(array)
+        return Tensor(index, info, self.stored[index])
+
+    def results(self, indices: Sequence[int]) -> list[Value]:
+        with blame(f"the outputs of subgraph {self.index}"):
+            return [self.tensor(index).plain for index in indices]
+
+    def apply(self, position: int) -> None:
+        subgraph, recorder = self.model.subgraphs[self.index], trace.current()
+        node, caller = subgraph.operators[position], recorder.origin
+        recorder.origin = f"{node.name} (node {position}" + (f" of subgraph {self.index})" if self.index else ")")
+        outputs, intermediates = (
+            [Tensor(i, subgraph.tensors[i]) for i in indices if i != ABSENT]
+            for indices in (node.outputs, node.intermediates)
+        )
+        context = Context(self.model, self.index, node, outputs, intermediates, self.call, self.tensor)
+        with blame(recorder.origin), np.errstate(all="ignore"):
+            results = REGISTRY[node.name](context, [None if i == ABSENT else self.tensor(i) for i in node.inputs])
+            require(len(results) == len(outputs), f"it has {len(results)} outputs, not {len(outputs)}")
+            for output, result in zip(outputs, results, strict=True):
+                require(result.dtype == output.dtype, f"it gives {result.dtype}, but its output is {output.dtype}")
+                if output.info.is_variable:
+                    trace.write(tensor_key(self.index, output.index), result)
+                else:
+                    self.values[output.index] = result.plain
+        recorder.origin = caller
+
+    def call(self, index: int, inputs: Sequence[Value]) -> Sequence[Value]:
+        require(0 <= index < len(self.model.subgraphs), f"subgraph {index} does not exist")
+        require(index != self.index and index not in self.callers, f"subgraph {index} calls itself")
+        callee = self.model.subgraphs[index]
+        given, wanted = [x.dtype.name for x in inputs], [callee.tensors[i].dtype.name for i in callee.inputs]
+        require(given == wanted, f"subgraph {index} takes {wanted}, not {given}")
+        if self.run_subgraph is not None:
+            return [trace.constant(x) for x in self.run_subgraph(index, [trace.known(x) for x in inputs])]
+        values = {i: x.plain for i, x in zip(callee.inputs, inputs, strict=True)}
+        scope = _Scope(self.model, index, values, (*self.callers, self.index))
+        for position in range(len(callee.operators)):
+            scope.apply(position)
+        return scope.results(callee.outputs)
+
+
+def lower_segment(
+    model: Model,
+    subgraph: int,
+    start: int,
+    inputs: Mapping[int, Type],
+    folded: Mapping[int, Array],
+    variables: Mapping[str, Variable],
+    keep: Collection[int],
+) -> Segment:
+    """Builds the graph from operator `start` on. Its outputs include the tensors in `keep` that it computes."""
+    _require_known_operators(model)
+    operators = model.subgraphs[subgraph].operators
+    parameters = {index: Value(*type_) for index, type_ in inputs.items()}
+    scope = _Scope(model, subgraph, {index: trace.constant(array) for index, array in folded.items()} | parameters)
+    with trace.recording(trace.Recorder(dict(variables))) as recorder:
+        stop = _apply_until_dynamic(scope, range(start, len(operators)))
+        rest = () if stop is None else operators[stop:]
+        computed = {i: value for i, value in scope.values.items() if i not in parameters}
+        live = {i: computed[i] for node in rest for i in node.inputs if i in computed}
+        constants = {i: value.constant for i, value in live.items() if value.constant is not None}
+        later = {i for node in operators[:start] + rest for i in node.outputs} - computed.keys()
+        elsewhere = later | set(model.subgraphs[subgraph].inputs)
+        wanted = [i for i in model.subgraphs[subgraph].outputs if i not in elsewhere and (i in computed or not rest)]
+        kept = [i for i in keep if i in computed]
+        outputs = tuple(dict.fromkeys([*wanted, *kept, *(live.keys() - constants.keys())]))
+        graph = Graph(tuple(parameters.values()), recorder.nodes, tuple(scope.results(outputs)))
+    shapes = {index: value.shape for index, value in scope.values.items()}
+    needed = frozenset(i for node in rest[1:] for i in node.inputs)
+    return Segment(graph, outputs, shapes, recorder.variables, stop, constants, needed)
+
+
+def _apply_until_dynamic(scope: _Scope, positions: range) -> int | None:
+    recorder = trace.current()
+    for position in positions:
+        node_count, variable_count = len(recorder.nodes), len(recorder.variables)
+        try:
+            scope.apply(position)
+        except trace.NeedsRunTime:
+            del recorder.nodes[node_count:]
+            while len(recorder.variables) > variable_count:
+                recorder.variables.popitem()
+            return position
+    return None
+
+
+def run_operator(
+    model: Model, subgraph: int, position: int, arrays: Mapping[int, Array], state: State, run_subgraph: RunSubgraph
+) -> dict[int, Array]:
+    """Calls one operator on the arrays of its inputs, and returns those of its outputs."""
+    node = model.subgraphs[subgraph].operators[position]
+    values = {index: trace.constant(arrays[index]) for index in node.inputs if index in arrays}
+    scope = _Scope(model, subgraph, values, run_subgraph=run_subgraph)
+    with trace.recording(trace.Recorder(state=state)):
+        scope.apply(position)
+    return {index: trace.known(values[index]) for index in node.outputs if index in values}
+
+
+def _require_known_operators(model: Model) -> None:
+    names = sorted({node.name for subgraph in model.subgraphs for node in subgraph.operators} - REGISTRY.keys())
+    if "edgetpu-custom-op" in names:
+        raise RuntimeError("This model was compiled for the Edge TPU (edgetpu-custom-op). Use its CPU version.")
+    if names:
+        raise RuntimeError(f"The model has operators that litejit does not know: {', '.join(map(repr, names))}")

@@ -1,0 +1,61 @@
+"""Array functions that record primitives. Calling one infers its shape, checks its arguments and folds constants."""
+
+from litejit.trace.arithmetic import cast, check, contract, depthwise, elementwise, host, reduce
+from litejit.trace.control import branch, loop, read, write
+from litejit.trace.indexing import checked_offsets, dynamic_slice, dynamic_update, gather, scatter, take
+from litejit.trace.movement import (
+    assemble,
+    axis_of,
+    broadcast_to,
+    concatenate,
+    expand_dims,
+    pad,
+    reshape,
+    slice_axis,
+    sliced,
+    transpose,
+    view,
+    windows,
+)
+from litejit.trace.recorder import NeedsRunTime, Operand, Recorder, as_value, constant, current, emit, known, recording
+
+__all__ = [
+    "NeedsRunTime",
+    "Operand",
+    "Recorder",
+    "as_value",
+    "assemble",
+    "axis_of",
+    "branch",
+    "broadcast_to",
+    "cast",
+    "check",
+    "checked_offsets",
+    "concatenate",
+    "constant",
+    "contract",
+    "current",
+    "depthwise",
+    "dynamic_slice",
+    "dynamic_update",
+    "elementwise",
+    "emit",
+    "expand_dims",
+    "gather",
+    "host",
+    "known",
+    "loop",
+    "pad",
+    "read",
+    "recording",
+    "reduce",
+    "reshape",
+    "scatter",
+    "slice_axis",
+    "sliced",
+    "take",
+    "transpose",
+    "view",
+    "windows",
+    "write",
+]
