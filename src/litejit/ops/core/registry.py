@@ -4,12 +4,13 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from litejit.format import read_flexbuffer
 from litejit.graph.nodes import Value, require
 from litejit.ops.core.context import Context, Tensor
 
+Runs: TypeAlias = Literal["compiled", "mixed", "python"]
 Function = TypeVar("Function", bound=Callable[..., Value | Sequence[Value]])
 
 
@@ -17,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Value | Sequence[Value]])
 class Definition:
     function: Callable[..., Value | Sequence[Value]]
     types: str
+    runs: Runs
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -50,18 +52,19 @@ class Definition:
 REGISTRY: dict[str, Definition] = {}
 
 
-def operator(*names: str, types: str = "any") -> Callable[[Function], Function]:
+def operator(*names: str, types: str = "any", runs: Runs = "compiled") -> Callable[[Function], Function]:
     """Registers `function(context, *inputs, **options)`, which returns a value or a sequence of values.
 
     An input that may be absent is annotated `Tensor | None`. Keyword-only parameters receive the
-    options of the same names. `types` says, for the manual, which element types it takes.
+    options of the same names. `types` and `runs` say, for the manual, which element types it takes
+    and whether it becomes machine code always, in common cases or never.
     """
 
     def register(function: Function) -> Function:
         for name in names:
             if name in REGISTRY:
                 raise ImportError(f"{name} is defined twice")
-            REGISTRY[name] = Definition(function, types)
+            REGISTRY[name] = Definition(function, types, runs)
         return function
 
     return register
