@@ -19,7 +19,7 @@ _ENUMS = """ActivationFunctionType CombinerType CustomOptionsFormat FullyConnect
     LSTMKernelType MirrorPadMode Padding ReduceWindowFunction RngAlgorithm StablehloComparisonDirection
     StablehloComparisonType StablehloPrecisionConfig TensorType"""
 # Where two of these enums share a name, it has the same value in both.
-_ENUM_VALUES = {name: value for enum in _ENUMS.split() for name, value in members(getattr(schema, enum)).items()}
+ENUM_VALUES = {name: value for enum in _ENUMS.split() for name, value in members(getattr(schema, enum)).items()}
 _TABLES = {squash(name): name for name in [*members(schema.BuiltinOptions), *members(schema.BuiltinOptions2)]}
 _IRREGULAR_TABLES = {
     "Conv3DOptions": "CONV_3D_TRANSPOSE",
@@ -42,7 +42,7 @@ def _stored(value, is_number):
     if isinstance(value, type | np.dtype):
         value = type_name(value)
     if isinstance(value, str):
-        return _ENUM_VALUES[value] if is_number else value
+        return ENUM_VALUES[value] if is_number else value
     if isinstance(value, bytes | list | tuple | np.ndarray):
         return [_stored(item, True) for item in value]
     return value.item() if isinstance(value, np.generic) else value

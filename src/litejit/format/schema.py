@@ -223,6 +223,7 @@ TABLES: dict[str, str] = {
     "UnidirectionalSequenceLSTMOptions": f"{_LSTM} time_major:bool {_ASYMMETRIC} diagonal_recurrent_tensors:bool",
     "UniqueOptions": "idx_out_type:TensorType=2",
     "UnpackOptions": "num axis",
+    "VarHandleOptions": "container:string shared_name:string",
     "WhileOptions": "cond_subgraph_index body_subgraph_index",
 }
 
