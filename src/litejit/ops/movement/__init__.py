@@ -1,0 +1,1 @@
+"""Operators that move, select or generate elements without computing on them."""

@@ -1,0 +1,76 @@
+"""Operators that make a tensor from a few values."""
+
+import math
+
+import numpy as np
+
+from litejit import trace
+from litejit.graph.layout import Layout
+from litejit.graph.nodes import Value, require
+from litejit.graph.scalar import equal, select
+from litejit.ops.core import Context, Tensor, operator, require_dtype
+from litejit.ops.movement.arguments import known_integer, known_shape, require_integers, single, zero_of
+from litejit.trace.recorder import MAX_ELEMENTS
+
+
+@operator("RANGE", types="float32, int32, int64", runs="mixed")
+def range_(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Value:
+    require_dtype(start, np.float32, np.int32, np.int64)
+    for x in (start, limit, delta):
+        require_dtype(x, start.dtype)
+        require(x.rank == 0, f"start, limit and delta must be scalars, not of shape {list(x.shape)}")
+    first, stop, step = (trace.known(x)[()] for x in (start, limit, delta))
+    reaches = (step > 0 and first <= stop) or (step < 0 and first >= stop)
+    require(reaches, f"a delta of {step} does not lead from {first} to {stop}")
+    count = (stop - first) / step if start.dtype.kind == "f" else -((int(first) - int(stop)) // int(step))
+    require(count <= MAX_ELEMENTS, f"a range of {count} elements is too long")
+    # LiteRT adds the delta repeatedly, which decides how floats round.
+    terms = np.full(math.ceil(count), step)
+    terms[:1] = first
+    return trace.constant(np.cumsum(terms, dtype=start.dtype))
+
+
+@operator("FILL", runs="mixed")
+def fill(op: Context, shape: Tensor, value: Tensor) -> Value:
+    return trace.broadcast_to(single(value, "the value"), known_shape(shape))
+
+
+@operator("ZEROS_LIKE")
+def zeros_like(op: Context, x: Tensor) -> Value:
+    return trace.broadcast_to(zero_of(x), x.shape)
+
+
+@operator("ONE_HOT", types="any but string", runs="mixed")
+def one_hot(op: Context, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int = 0) -> Value:
+    require_integers(indices, "the indices")
+    axis, count = trace.axis_of(axis, indices.rank + 1), known_integer(depth, "the depth")
+    require(count >= 0, f"the depth {count} must not be negative")
+    wide = np.promote_types(indices.dtype, np.int32)
+    classes = np.arange(count, dtype=wide).reshape((count,) + (1,) * (indices.rank - axis))
+    chosen = trace.elementwise(equal, trace.expand_dims(trace.cast(indices, wide), axis), classes)
+    return trace.elementwise(select, chosen, single(on, "the on value"), single(off, "the off value"))
+
+
+@operator("MATRIX_DIAG", types="any but string")
+def matrix_diag(op: Context, diagonal: Tensor) -> Value:
+    require(diagonal.rank >= 1, "the diagonal must not be a scalar")
+    return _with_diagonal(trace.broadcast_to(zero_of(diagonal), diagonal.shape + diagonal.shape[-1:]), diagonal)
+
+
+@operator("MATRIX_SET_DIAG", types="any but string")
+def matrix_set_diag(op: Context, matrices: Tensor, diagonal: Tensor) -> Value:
+    fits = matrices.rank >= 2 and diagonal.shape == (*matrices.shape[:-2], min(matrices.shape[-2:]))
+    require(fits, f"a diagonal of shape {list(diagonal.shape)} does not fit matrices of {list(matrices.shape)}")
+    return _with_diagonal(matrices, diagonal)
+
+
+@operator("DENSIFY")
+def densify(op: Context, x: Tensor) -> Value:
+    """Sparse constants are made dense as they are read."""
+    return x
+
+
+def _with_diagonal(matrices: Value, diagonal: Value) -> Value:
+    columns = matrices.shape[-1]
+    strides = (*Layout.dense(matrices.shape).strides[:-2], columns + 1)
+    return trace.scatter(matrices, Layout(diagonal.shape, strides), trace.constant(0, np.int32), diagonal)
