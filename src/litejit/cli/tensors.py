@@ -52,12 +52,13 @@ class Tensor:
 
     def from_real(self, values: Array) -> Array:
         """Return the nearest values that the tensor can store."""
+        values = values.astype(np.float64)
         if self.is_quantised:
-            values = values.astype(np.float64) / self.scale + self.zero_point
+            values = values / self.scale + self.zero_point
         if self.dtype.kind in "iu":
             limits = np.iinfo(self.dtype)
             values = np.rint(values).clip(limits.min, limits.max)
-        return values.astype(self.dtype)
+        return np.asarray(values, self.dtype)
 
     def to_real(self, stored: Array) -> Array:
         """Return the numbers that stored values stand for."""
