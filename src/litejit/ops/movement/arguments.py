@@ -2,6 +2,7 @@
 
 from litejit import trace
 from litejit.graph.nodes import Value, require
+from litejit.ops.core import Tensor
 
 
 def require_integers(x: Value, what: str) -> None:
@@ -44,3 +45,8 @@ def known_margins(x: Value, count: int) -> list[tuple[int, int]]:
 def zero_of(x: Value) -> Value:
     """The scalar zero of x's type: for strings, the empty one."""
     return trace.constant(b"" if x.dtype.hasobject else 0, x.dtype)
+
+
+def real_zero(x: Tensor) -> Value:
+    """The stored scalar that stands for 0."""
+    return trace.constant(x.zero_point, x.dtype) if x.dtype.kind in "iu" and x.dtype.itemsize <= 2 else zero_of(x)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from litejit import trace
 from litejit.graph.nodes import Value, require
 from litejit.ops.core import Context, Tensor, operator
-from litejit.ops.movement.arguments import known_integers, known_margins, single, zero_of
+from litejit.ops.movement.arguments import known_integers, known_margins, real_zero, single
 
 
 @operator("PAD", "PADV2", runs="mixed")
@@ -50,11 +50,6 @@ def stablehlo_pad(
     require(counts == [x.rank] * 3, f"paddings with {counts} entries do not fit rank {x.rank}")
     require(min(interior_padding, default=0) >= 0, f"interior padding {list(interior_padding)} must not be negative")
     return _spread(x, edge_padding_low, edge_padding_high, [gap + 1 for gap in interior_padding], value)
-
-
-def real_zero(x: Tensor) -> Value:
-    """The stored scalar that stands for 0."""
-    return trace.constant(x.zero_point, x.dtype) if x.dtype.kind in "iu" and x.dtype.itemsize <= 2 else zero_of(x)
 
 
 def _spread(x: Value, lows: Sequence[int], highs: Sequence[int], steps: Sequence[int], value: Value) -> Value:
