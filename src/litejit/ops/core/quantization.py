@@ -18,6 +18,7 @@ ACTIVATION_RANGES: dict[str, tuple[float | None, float | None]] = {
     "RELU": (0, None),
     "RELU6": (0, 6),
     "RELU_N1_TO_1": (-1, 1),
+    "RELU_0_TO_1": (0, 1),
 }
 
 
