@@ -11,7 +11,7 @@ from litejit.graph import scalar
 from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Expr
 from litejit.ops.core import Context, Tensor, operator, require_dtype
-from litejit.ops.core.quantization import activate, requantize
+from litejit.ops.core.quantization import ACTIVATION_RANGES, activate, requantize
 from litejit.ops.layers.dynamic_range import blockwise_linear, channel_scales, linear
 from litejit.ops.layers.padding import require_rank
 from litejit.ops.layers.weighted import Rounding, float_bias, integer_layer, multipliers, round_once, round_twice
@@ -36,6 +36,7 @@ def fully_connected(
     fits = count * depth == x.size and (not keep_num_dims or x.shape[-1:] == (depth,))
     require(fits, f"an input of shape {list(x.shape)} does not fit weights of shape {list(weights.shape)}")
     rows, shape = trace.reshape(x, (count, depth)), (*x.shape[:-1], units) if keep_num_dims else (count, units)
+    require(x.dtype.kind == "f" or activation in ACTIVATION_RANGES, f"activation {activation} needs a float input")
     if weights_format != "DEFAULT":
         require(len(op.outputs) == 2, f"with shuffled weights it needs two outputs, not {len(op.outputs)}")
         workspace = trace.constant(np.zeros(op.outputs[1].shape, np.uint8))

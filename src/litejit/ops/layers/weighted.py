@@ -69,18 +69,32 @@ def integer_layer(
     scale: Callable[[Value], Value],
     margins: Margins = (),
 ) -> Layer:
-    """The sums are int32 only where they cannot overflow."""
     require_dtype(x, np.int8, np.uint8, np.int16)
     require_dtype(weights, *((np.int8, np.int16) if x.dtype == np.int16 else (x.dtype,)))
+    start = _bias_vector(bias, weights, np.int32)
+    require_dtype(start, np.int32, np.int64)
+    dtype = np.promote_types(start.dtype, sum_type(x, x_zero, weights, weight_zero, math.prod(weights.shape[1:])))
+    padded = trace.pad(x, margins, x_zero) if margins else x
+    return Layer(padded, weights, trace.cast(start, dtype), x_zero, weight_zero, lambda sums, _: scale(sums))
+
+
+def sum_type(x: Value, x_zero: int, weights: Value, weight_zero: int, depth: int) -> type[np.signedinteger]:
+    """int64 for 16-bit inputs, and for so many products of bytes that they could overflow int32."""
+    largest = depth
     for operand, zero in (x, x_zero), (weights, weight_zero):
         limits = np.iinfo(operand.dtype.name)
         require(limits.min <= zero <= limits.max, f"zero point {zero} is not a value of {operand.dtype}")
-    start = _bias_vector(bias, weights, np.int32)
-    require_dtype(start, np.int32, np.int64)
-    wide = x.dtype == np.int16 or start.dtype == np.int64 or math.prod(weights.shape[1:]) * 255**2 >= 2**31
-    padded = trace.pad(x, margins, x_zero) if margins else x
-    start = trace.cast(start, np.int64) if wide else start
-    return Layer(padded, weights, start, x_zero, weight_zero, lambda sums, _: scale(sums))
+        largest *= max(limits.max - zero, zero - limits.min)
+    return np.int64 if x.dtype == np.int16 or largest >= 2**31 else np.int32
+
+
+def _fits_int32(weights: Value, bias: Value | None) -> bool:
+    """Whether the constants show that no sum for 16-bit inputs needs more."""
+    offsets = _bias_vector(bias, weights, np.int32).constant
+    if weights.constant is None or offsets is None:
+        return False
+    totals = np.abs(weights.constant, dtype=np.int64).sum(tuple(range(1, weights.rank)))
+    return bool((totals * 2**15 + np.abs(offsets, dtype=np.int64) < 2**31).all())
 
 
 def float_bias(bias: Value | None, weights: Value) -> Value:
@@ -157,8 +171,9 @@ def convolution_layer(
     real = multipliers(x, scales, output, np.float32 if unsigned else np.float64)
     short_significand = x.dtype == np.int16 and (bias.info.type if bias else bias_type) != "INT32"
     rounding: Rounding = requantize if short_significand else round_twice
+    narrow = x.dtype == np.int16 and not short_significand and not x.zero_point and _fits_int32(kernel, bias)
 
     def scale(sums: Value) -> Value:
-        return rounding(sums, real, output, activation)
+        return rounding(trace.cast(sums, np.int32) if narrow else sums, real, output, activation)
 
     return integer_layer(view(x), x.zero_point, kernel, weights.zero_point if unsigned else 0, bias, scale, margins)
