@@ -139,6 +139,24 @@ def inverse_sqrt_multiplier(x: Expr) -> tuple[Expr, Expr]:
     return select(x > 1, significand, _largest(x)), select(x > 1, scalar.maximum(11 - pairs, 0), 0)
 
 
+def log_from_one(x: Expr, integer_bits: int, result_integer_bits: int) -> Expr:
+    """log(x) for an int32 x >= 1: a count of half octaves, plus a rational function of the ratio that remains."""
+    working_bits, root_half, step = result_integer_bits + 1, fixed(math.sqrt(1 / 2), x), 2 ** (1 / 4)
+    zeros = scalar.leading_zeros(x)
+    lower_zeros = scalar.leading_zeros(high_multiply(x, root_half)) - 1
+    lower = saturating_shift_left(high_multiply(x << ((zeros - 1) & 31), root_half), 1)
+    ratio = scalar.minimum(lower, saturating_shift_left(x, lower_zeros))
+    quarter_octaves = scalar.maximum(4 * (integer_bits - zeros) + 1, 4 * (integer_bits - lower_zeros) - 1)
+    mean, gap = rounding_half_sum(ratio, fixed(1 / step, x)), 2 * (ratio - fixed(1 / step, x))
+    square = high_multiply(gap, gap)
+    numerator = high_multiply(gap, ratio) + high_multiply(high_multiply(gap, square), fixed(11 / 240 * step, x))
+    factor = fixed(2 / step - step, x) + gap + high_multiply(square, fixed(step / 20, x))
+    inverse = one_over_one_plus_x_for_x_in_0_1(high_multiply(mean, factor) + high_multiply(gap, fixed(step / 4, x)))
+    coarse = high_multiply(quarter_octaves << (29 - working_bits), fixed(math.log(2), x))
+    fine = high_multiply(convert(numerator, 0, working_bits), inverse)
+    return convert(coarse + fine, working_bits, result_integer_bits)
+
+
 def lut_populate(
     function: Callable[[Expr], Expr],
     input_scale: float | np.float32,

@@ -1,0 +1,1 @@
+"""Operators that combine elements along axes, in windows or by segment."""
