@@ -1,0 +1,1 @@
+"""Operators that carry a state from step to step, and in variable tensors from call to call."""
