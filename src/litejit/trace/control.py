@@ -30,6 +30,16 @@ def loop(condition: Callable[..., Value], body: Block, carried: Sequence[Value])
         while known(_truth(condition(*carried))):
             carried = body(*carried)
         return carried
+    try:
+        return _fixed_loop(condition, body, carried)
+    except NeedsRunTime:
+        # Types often settle in the first round, as when a list is given its first item.
+        if not known(_truth(condition(*carried))):
+            return carried
+    return _fixed_loop(condition, body, body(*carried))
+
+
+def _fixed_loop(condition: Callable[..., Value], body: Block, carried: Sequence[Value]) -> Sequence[Value]:
     types = _types(carried)
     graphs = _trace(lambda *values: [_truth(condition(*values))], types), _trace(body, types)
     if _types(graphs[1].outputs) != types:

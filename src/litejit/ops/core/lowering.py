@@ -1,18 +1,22 @@
 """Calls a subgraph's operators in order, to build a graph or to run one of them at once."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from litejit import trace
 from litejit.evaluate import State
-from litejit.format import ABSENT, Model, decode_constant
+from litejit.format import ABSENT, Model, Operator, TensorInfo, decode_constant
 from litejit.graph.layout import Shape
 from litejit.graph.nodes import Graph, Type, Value, Variable, blame, require
+from litejit.graph.primitives import Read, Write
 from litejit.graph.scalar import Array
 from litejit.ops.core.context import Context, Tensor, tensor_key
-from litejit.ops.core.registry import REGISTRY
+from litejit.ops.core.list_updates import find_list_updates
+from litejit.ops.core.registry import REGISTRY, Definition
+from litejit.ops.core.unknown import require_known_operators
 
 RunSubgraph = Callable[[int, Sequence[Array]], Sequence[Array]]
 
@@ -26,6 +30,7 @@ class Segment:
     """The tensor that each output of the graph is."""
     shapes: dict[int, Shape]
     variables: dict[str, Variable]
+    """Those that the graph reads or writes."""
     stop: int | None
     """The position of the operator that must be called during the run."""
     folded: dict[int, Array]
@@ -44,6 +49,14 @@ class _Scope:
     callers: tuple[int, ...] = ()
     run_subgraph: RunSubgraph | None = None
     stored: dict[int, Value] = field(default_factory=dict)
+
+    @cached_property
+    def _replacements(self) -> dict[int, tuple[Operator, Definition]]:
+        return find_list_updates(self.model.subgraphs[self.index])
+
+    def step(self, position: int) -> tuple[Operator, Definition]:
+        node = self.model.subgraphs[self.index].operators[position]
+        return self._replacements.get(position) or (node, REGISTRY[node.name])
 
     def tensor(self, index: int) -> Tensor:
         info = self.model.subgraphs[self.index].tensors[index]
@@ -65,7 +78,7 @@ class _Scope:
 
     def apply(self, position: int) -> None:
         subgraph, recorder = self.model.subgraphs[self.index], trace.current()
-        node, caller = subgraph.operators[position], recorder.origin
+        (node, definition), caller = self.step(position), recorder.origin
         recorder.origin = f"{node.name} (node {position}" + (f" of subgraph {self.index})" if self.index else ")")
         outputs, intermediates = (
             [Tensor(i, subgraph.tensors[i]) for i in indices if i != ABSENT]
@@ -73,10 +86,10 @@ class _Scope:
         )
         context = Context(self.model, self.index, node, outputs, intermediates, self.call, self.tensor)
         with blame(recorder.origin), np.errstate(all="ignore"):
-            results = REGISTRY[node.name](context, [None if i == ABSENT else self.tensor(i) for i in node.inputs])
+            results = definition(context, [None if i == ABSENT else self.tensor(i) for i in node.inputs])
             require(len(results) == len(outputs), f"it has {len(results)} outputs, not {len(outputs)}")
             for output, result in zip(outputs, results, strict=True):
-                require(result.dtype == output.dtype, f"it gives {result.dtype}, but its output is {output.dtype}")
+                require(_can_hold(output.info, result), f"it gives {result.dtype}, but its output is {output.dtype}")
                 if output.info.is_variable:
                     trace.write(tensor_key(self.index, output.index), result)
                 else:
@@ -84,11 +97,11 @@ class _Scope:
         recorder.origin = caller
 
     def call(self, index: int, inputs: Sequence[Value]) -> Sequence[Value]:
-        require(0 <= index < len(self.model.subgraphs), f"subgraph {index} does not exist")
         require(index != self.index and index not in self.callers, f"subgraph {index} calls itself")
         callee = self.model.subgraphs[index]
         given, wanted = [x.dtype.name for x in inputs], [callee.tensors[i].dtype.name for i in callee.inputs]
-        require(given == wanted, f"subgraph {index} takes {wanted}, not {given}")
+        fits = len(given) == len(wanted) and all(map(_can_hold, (callee.tensors[i] for i in callee.inputs), inputs))
+        require(fits, f"subgraph {index} takes {wanted}, not {given}")
         if self.run_subgraph is not None:
             return [trace.constant(x) for x in self.run_subgraph(index, [trace.known(x) for x in inputs])]
         values = {i: x.plain for i, x in zip(callee.inputs, inputs, strict=True)}
@@ -108,25 +121,40 @@ def lower_segment(
     keep: Collection[int],
 ) -> Segment:
     """Builds the graph from operator `start` on. Its outputs include the tensors in `keep` that it computes."""
-    _require_known_operators(model)
-    operators = model.subgraphs[subgraph].operators
+    require_known_operators(model, subgraph)
+    declared = model.subgraphs[subgraph]
     parameters = {index: Value(*type_) for index, type_ in inputs.items()}
     scope = _Scope(model, subgraph, {index: trace.constant(array) for index, array in folded.items()} | parameters)
+    operators = [scope.step(position)[0] for position in range(len(declared.operators))]
     with trace.recording(trace.Recorder(dict(variables))) as recorder:
         stop = _apply_until_dynamic(scope, range(start, len(operators)))
-        rest = () if stop is None else operators[stop:]
+        rest = [] if stop is None else operators[stop:]
         computed = {i: value for i, value in scope.values.items() if i not in parameters}
         live = {i: computed[i] for node in rest for i in node.inputs if i in computed}
         constants = {i: value.constant for i, value in live.items() if value.constant is not None}
         later = {i for node in operators[:start] + rest for i in node.outputs} - computed.keys()
-        elsewhere = later | set(model.subgraphs[subgraph].inputs)
-        wanted = [i for i in model.subgraphs[subgraph].outputs if i not in elsewhere and (i in computed or not rest)]
+        elsewhere = {i for i in later if not declared.tensors[i].is_variable} | set(declared.inputs)
+        wanted = [i for i in declared.outputs if i not in elsewhere and (i in computed or not rest)]
         kept = [i for i in keep if i in computed]
         outputs = tuple(dict.fromkeys([*wanted, *kept, *(live.keys() - constants.keys())]))
         graph = Graph(tuple(parameters.values()), recorder.nodes, tuple(scope.results(outputs)))
     shapes = {index: value.shape for index, value in scope.values.items()}
     needed = frozenset(i for node in rest[1:] for i in node.inputs)
-    return Segment(graph, outputs, shapes, recorder.variables, stop, constants, needed)
+    used = {key: recorder.variables[key] for key in _variable_keys(graph)}
+    return Segment(graph, outputs, shapes, used, stop, constants, needed)
+
+
+def _can_hold(info: TensorInfo, value: Value) -> bool:
+    """A variant is a list, which may be held as one array of its items' type."""
+    return value.dtype == info.dtype or info.type == "VARIANT"
+
+
+def _variable_keys(graph: Graph) -> Iterator[str]:
+    for node in graph.nodes:
+        if isinstance(node.primitive, Read | Write):
+            yield node.primitive.key
+        for inner in node.primitive.graphs:
+            yield from _variable_keys(inner)
 
 
 def _apply_until_dynamic(scope: _Scope, positions: range) -> int | None:
@@ -147,17 +175,10 @@ def run_operator(
     model: Model, subgraph: int, position: int, arrays: Mapping[int, Array], state: State, run_subgraph: RunSubgraph
 ) -> dict[int, Array]:
     """Calls one operator on the arrays of its inputs, and returns those of its outputs."""
-    node = model.subgraphs[subgraph].operators[position]
-    values = {index: trace.constant(arrays[index]) for index in node.inputs if index in arrays}
+    values: dict[int, Value] = {}
     scope = _Scope(model, subgraph, values, run_subgraph=run_subgraph)
+    node, _ = scope.step(position)
+    values.update((index, trace.constant(arrays[index])) for index in node.inputs if index in arrays)
     with trace.recording(trace.Recorder(state=state)):
         scope.apply(position)
     return {index: trace.known(values[index]) for index in node.outputs if index in values}
-
-
-def _require_known_operators(model: Model) -> None:
-    names = sorted({node.name for subgraph in model.subgraphs for node in subgraph.operators} - REGISTRY.keys())
-    if "edgetpu-custom-op" in names:
-        raise RuntimeError("This model was compiled for the Edge TPU (edgetpu-custom-op). Use its CPU version.")
-    if names:
-        raise RuntimeError(f"The model has operators that litejit does not know: {', '.join(map(repr, names))}")

@@ -1,7 +1,7 @@
 """Finds an operator's function, and binds a node's inputs and options to its parameters."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -11,6 +11,7 @@ from litejit.graph.nodes import Value, require
 from litejit.ops.core.context import Context, Tensor
 
 Runs: TypeAlias = Literal["compiled", "mixed", "python"]
+Decoder: TypeAlias = Callable[[bytes], Mapping[str, Any]]
 Function = TypeVar("Function", bound=Callable[..., Value | Sequence[Value]])
 
 
@@ -19,6 +20,7 @@ class Definition:
     function: Callable[..., Value | Sequence[Value]]
     types: str
     runs: Runs
+    decode: Decoder = read_flexbuffer
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
@@ -42,7 +44,7 @@ class Definition:
     def _options(self, context: Context) -> dict[str, Any]:
         wanted = [p for p in self._parameters if p.kind is p.KEYWORD_ONLY]
         node = context.operator
-        given = read_flexbuffer(node.custom_options) if node.is_custom and wanted else node.options
+        given = self.decode(node.custom_options) if node.is_custom and wanted else node.options
         for parameter in wanted:
             if parameter.name not in given and parameter.default is parameter.empty:
                 raise ValueError(f"the option {parameter.name} is missing")
@@ -52,19 +54,22 @@ class Definition:
 REGISTRY: dict[str, Definition] = {}
 
 
-def operator(*names: str, types: str = "any", runs: Runs = "compiled") -> Callable[[Function], Function]:
+def operator(
+    *names: str, types: str = "any", runs: Runs = "compiled", decode: Decoder = read_flexbuffer
+) -> Callable[[Function], Function]:
     """Registers `function(context, *inputs, **options)`, which returns a value or a sequence of values.
 
     An input that may be absent is annotated `Tensor | None`. Keyword-only parameters receive the
     options of the same names. `types` and `runs` say, for the manual, which element types it takes
-    and whether it becomes machine code always, in common cases or never.
+    and whether it becomes machine code always, in common cases or never. `decode` reads a custom
+    operator's options.
     """
 
     def register(function: Function) -> Function:
         for name in names:
             if name in REGISTRY:
                 raise ImportError(f"{name} is defined twice")
-            REGISTRY[name] = Definition(function, types, runs)
+            REGISTRY[name] = Definition(function, types, runs, decode)
         return function
 
     return register

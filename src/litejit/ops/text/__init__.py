@@ -1,0 +1,1 @@
+"""Features of text: n-grams and hashes."""
