@@ -68,7 +68,7 @@ def _stack(parts: Sequence[Value], axis: int) -> Value:
 
 def _on_scale_of(output: Tensor, x: Tensor) -> Value:
     """Converts 8-bit values to the output's scale and zero point. Other types are copied as stored."""
-    if x.dtype not in (np.uint8, np.int8) or (x.scale, x.zero_point) == (output.scale, output.zero_point):
+    if x.info.type not in ("UINT8", "INT8") or (x.scale, x.zero_point) == (output.scale, output.zero_point):
         return x
     require(x.dtype == output.dtype, f"an input is {x.dtype}, but the output is {output.dtype}")
     require(output.scale > 0, "an input is quantised, but the output is not")
