@@ -116,7 +116,7 @@ class _Matcher:
 
 
 def _is_plain(node: Operator) -> bool:
-    return node.options.get("axis", 0) == 0 and node.options.get("fused_activation_function", "NONE") == "NONE"
+    return not node.options.get("axis") and node.options.get("fused_activation_function") in (None, "NONE")
 
 
 def _encoding(info: TensorInfo) -> tuple[object, ...]:

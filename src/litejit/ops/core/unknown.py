@@ -18,7 +18,7 @@ def require_known_operators(model: Model, subgraph: int) -> None:
 def _reachable(model: Model, subgraph: int) -> list[int]:
     reached = [subgraph]
     for index in reached:
-        callees = set()
+        callees: set[int] = set()
         for node in model.subgraphs[index].operators:
             callees.update(value for name, value in node.options.items() if name.endswith("subgraph_index"))
             callees.update(node.options.get("branch_subgraph_indices", ()))

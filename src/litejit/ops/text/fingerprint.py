@@ -71,7 +71,7 @@ def _merge(a: Array, b: Array, factor: Array | int) -> Array:
 
 
 def _fold(x: Array) -> Array:
-    return x ^ (x >> 47)
+    return np.asarray(x ^ (x >> 47))
 
 
 def _rotate(x: Array, bits: int) -> Array:

@@ -1,0 +1,1 @@
+"""TensorFlow operators that a conversion left in the model, run without TensorFlow."""
