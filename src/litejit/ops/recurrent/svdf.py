@@ -49,7 +49,7 @@ def svdf(
         features = linear(x, feature_weights, asymmetric=asymmetric_quantize_inputs)
         sums = weigh_memories(features, dequantized(time_weights), start)
         return trace.elementwise(lambda s: activate_real(s, fused_activation_function), sums)
-    # LiteRT demands RELU and leaves it to the output's range.
+    # As in LiteRT, RELU is demanded but left to the output's range, and the int32 sums wrap.
     require(fused_activation_function == "RELU", f"int8 needs the activation RELU, not {fused_activation_function}")
     to_state = Multiplier.of(x.scale * feature_weights.scale / state.scale)
     features = trace.contract(x, feature_weights, np.int32(0), x_zero=x.zero_point)
