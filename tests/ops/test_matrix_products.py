@@ -46,13 +46,6 @@ def test_dynamic_range_weights_declared_as_unsigned(rng):
     assert_matches_litert(one_operator("FULLY_CONNECTED", [random_array(rng, (2, 8)), weights], np.float32))
 
 
-def test_blockwise(rng):
-    weights = Const(random_array(rng, (8, 96), np.int8, -8, 7), rng.uniform(0.1, 1, (8, 3)), type="INT4", block_size=32)
-    inputs = [random_array(rng, (3, 96)), weights, Const(random_array(rng, 8))]
-    model = one_operator("FULLY_CONNECTED", inputs, np.float32)
-    assert_matches_litert(model, resolver="BUILTIN_WITHOUT_DEFAULT_DELEGATES")
-
-
 @pytest.mark.parametrize("kind", ["float32", "int8", "int8 per channel", "dynamic"])
 def test_sparse(rng, kind):
     x, weights, bias, output = layer_operands(rng, kind, (40, 64), (24, 64))

@@ -7,8 +7,9 @@ from litejit.graph.layout import broadcast_shapes
 from litejit.graph.nodes import Value, require
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.core.quantization import requantize
+from litejit.ops.layers.blockwise import is_blockwise, real_operands
 from litejit.ops.layers.dynamic_range import channel_scales, quantize_rows
-from litejit.ops.layers.weighted import multipliers, round_twice, sum_type
+from litejit.ops.layers.weighted import multipliers, round_once, round_twice, sum_type
 
 
 def _swapped(x: Value) -> Value:
@@ -22,7 +23,7 @@ def matrix_product(rows: Value, columns: Value, start: np.generic, row_zero: int
     return trace.contract(stacked, trace.expand_dims(columns, -3), start, 1, row_zero, column_zero)
 
 
-@operator("BATCH_MATMUL", types="float32, int8, int8 to int32, int16, 16x8, dynamic-range")
+@operator("BATCH_MATMUL", types="float32, int8, int8 to int32, int16, 16x8, dynamic-range, blockwise")
 def batch_matmul(
     op: Context,
     a: Tensor,
@@ -35,8 +36,12 @@ def batch_matmul(
     """`a @ b`, after `adj_x` has transposed the matrices of a and `adj_y` those of b."""
     mismatch = f"shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied as matrices"
     require(min(a.rank, b.rank) >= 2, mismatch)
-    rows, columns = _swapped(a) if adj_x else a, b if adj_y else _swapped(b)
+    left, right = real_operands(op, a, b) if is_blockwise(b) else (a, b)
+    rows, columns = _swapped(left) if adj_x else left, right if adj_y else _swapped(right)
     require(rows.shape[-1] == columns.shape[-1], mismatch)
+    if is_blockwise(b):
+        sums = matrix_product(rows, columns, np.float64(0))
+        return round_once(sums, np.asarray(1 / float(op.output.scale)), op.output, "NONE")
     require_dtype(a, np.float32, np.int8, np.int16)
     require_dtype(b, *{a.dtype, np.dtype(np.int8)})
     if b.dtype == np.float32:

@@ -19,6 +19,12 @@ class QuantizedRows(NamedTuple):
     scale: Value
     zero_point: Value | None
 
+    def real(self) -> Value:
+        zero = np.int32(0) if self.zero_point is None else self.zero_point
+        return trace.elementwise(
+            lambda e, z, s: (e.cast(np.int32) - z).cast(np.float32) * s, self.steps, zero, self.scale
+        )
+
     def restore(self, sums: Value, weights: Value, scales: trace.Operand, depth: int = 1) -> Value:
         """The real values of int32 sums of `steps * weights`, taken over the weights' last `depth` axes."""
         if self.zero_point is not None:
@@ -89,16 +95,3 @@ def linear(x: Value, weights: Tensor, start: trace.Operand | None = None, asymme
     rows, kernel = quantize_rows(x, asymmetric), signed_weights(weights)
     product = rows.restore(trace.contract(rows.steps, kernel, np.int32(0)), kernel, channel_scales(weights))
     return product if start is None else trace.elementwise(lambda p, s: p + s, product, start)
-
-
-def blockwise_linear(x: Value, weights: Value, scales: Value, block_size: int) -> Value:
-    """`x @ weights.T` for two matrices, where each block of a row of the weights has its own scale."""
-    units, depth = weights.shape
-    blocks = depth // block_size
-    fits = depth % block_size == 0 and scales.size == units * blocks
-    require(fits, f"{scales.size} scales do not fit weights of shape {list(weights.shape)} in blocks of {block_size}")
-    rows = quantize_rows(x, asymmetric=True)
-    steps = trace.transpose(trace.reshape(rows.steps, (x.shape[0], blocks, block_size)), (1, 0, 2))
-    kernel = trace.transpose(trace.reshape(signed_weights(weights), (1, units, blocks, block_size)), (2, 0, 1, 3))
-    factors = trace.transpose(trace.reshape(trace.cast(scales, np.float32), (1, units, blocks)), (2, 0, 1))
-    return trace.reduce("add", rows.restore(trace.contract(steps, kernel, np.int32(0)), kernel, factors), [0])

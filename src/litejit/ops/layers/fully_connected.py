@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from litejit import trace
-from litejit.format import ABSENT
-from litejit.graph import scalar
 from litejit.graph.nodes import Value, require
-from litejit.graph.scalar import Expr
+from litejit.ops.arithmetic.conversion import dequantize_values
 from litejit.ops.core import Context, Tensor, operator, require_dtype
-from litejit.ops.core.quantization import ACTIVATION_RANGES, activate, requantize
-from litejit.ops.layers.dynamic_range import blockwise_linear, channel_scales, linear
+from litejit.ops.core.quantization import ACTIVATION_RANGES, requantize
+from litejit.ops.layers.blockwise import blockwise_linear, four_bit_linear, is_blockwise, real_operands
+from litejit.ops.layers.dynamic_range import channel_scales, linear
 from litejit.ops.layers.padding import require_rank
 from litejit.ops.layers.weighted import Rounding, float_bias, integer_layer, multipliers, round_once, round_twice
+from litejit.ops.recurrent.activations import activate_real
 
 
 @operator("FULLY_CONNECTED", types="float32, int8, uint8, 16x8, int16, dynamic-range, int4, int2, blockwise, sparse")
@@ -28,6 +28,7 @@ def fully_connected(
     weights_format: str = "DEFAULT",
     keep_num_dims: bool = False,
     asymmetric_quantize_inputs: bool = False,
+    quant_spec: bytes = b"",
 ) -> Value | Sequence[Value]:
     """The weights are [units, depth]. The input is read as rows of that depth, whatever its shape."""
     require_rank(weights, 2, "weights")
@@ -42,31 +43,35 @@ def fully_connected(
         workspace = trace.constant(np.zeros(op.outputs[1].shape, np.uint8))
         return trace.reshape(_shuffled(op.outputs[0], x, rows, weights, bias, activation), shape), workspace
     if x.dtype.kind != "f":
-        return trace.reshape(_integer(op.output, x, rows, weights, bias, activation), shape)
-    sums = _real(op, rows, weights, float_bias(bias, weights), asymmetric_quantize_inputs)
-    return trace.reshape(trace.elementwise(lambda total: _activate_real(total, activation), sums), shape)
+        require(not quant_spec, "a quant_spec needs a float input")
+        product = _integer_blocks if is_blockwise(weights) else _integer
+        return trace.reshape(product(op, x, rows, weights, bias, activation), shape)
+    require_dtype(x, np.float32, *[np.float16] * is_blockwise(weights))
+    rows, start = trace.cast(rows, np.float32), _real_bias(x, bias, weights)
+    if quant_spec or is_blockwise(weights):
+        blocks = four_bit_linear(rows, weights, quant_spec) if quant_spec else blockwise_linear(op, rows, weights)
+        sums = trace.elementwise(lambda total, offset: total + offset, blocks, start)
+    else:
+        sums = linear(rows, weights, start, asymmetric_quantize_inputs)
+    return trace.reshape(trace.elementwise(lambda total: activate_real(total, activation).cast(x.dtype), sums), shape)
 
 
-def _real(op: Context, rows: Value, weights: Tensor, bias: Value, asymmetric: bool) -> Value:
-    quantization = weights.quantization
-    if quantization is None or not quantization.block_size:
-        return linear(rows, weights, bias, asymmetric)
-    require_dtype(rows, np.float32)
-    if quantization.zero_points_tensor != ABSENT:
-        zero_points = trace.cast(op.tensor(quantization.zero_points_tensor), np.float32)
-        trace.check(lambda zero: scalar.equal(zero, 0), zero_points, "a block's zero point must be 0, not {}")
-    product = blockwise_linear(rows, weights, op.tensor(quantization.scales_tensor), quantization.block_size)
-    return trace.elementwise(lambda total, offset: total + offset, product, bias)
+def _real_bias(x: Tensor, bias: Tensor | None, weights: Tensor) -> Value:
+    return float_bias(trace.cast(bias, np.float32) if bias and bias.dtype == x.dtype else bias, weights)
 
 
-def _activate_real(x: Expr, activation: str) -> Expr:
-    if activation == "SIGN_BIT":
-        return (x.bitcast(np.int32) < 0).cast(np.float32)
-    return scalar.tanh(x) if activation == "TANH" else activate(x, activation)
+def _integer_blocks(
+    op: Context, x: Tensor, rows: Value, weights: Tensor, bias: Tensor | None, activation: str
+) -> Value:
+    real, kernel = real_operands(op, x, weights)
+    start = trace.cast(float_bias(bias and dequantize_values(op, bias), weights), np.float64)
+    sums = trace.contract(trace.reshape(real, rows.shape), kernel, start)
+    return round_once(sums, np.asarray(1 / float(op.output.scale)), op.output, activation)
 
 
-def _integer(output: Tensor, x: Tensor, rows: Value, weights: Tensor, bias: Tensor | None, activation: str) -> Value:
+def _integer(op: Context, x: Tensor, rows: Value, weights: Tensor, bias: Tensor | None, activation: str) -> Value:
     """LiteRT scales in double precision, except in its kernels for sparse and for 16-bit weights."""
+    output = op.output
     require_dtype(output, *([np.uint8, np.int16] if x.dtype == np.uint8 else [x.dtype]))
     scales = channel_scales(weights)
     rounding: Rounding = round_once
