@@ -86,7 +86,8 @@ def _exponent_multiplier(x: Tensor, beta: float) -> Multiplier:
 
 def _counts(gap: Expr, multiplier: Multiplier) -> Expr:
     """Whether `_exponent` can express the gap. The exponential of a larger one is taken as 0."""
-    return gap.cast(np.int32) <= (2**_EXPONENT_BITS - 1) << (31 - _EXPONENT_BITS) >> int(multiplier.left)
+    radius: int = (2**_EXPONENT_BITS - 1) << (31 - _EXPONENT_BITS) >> int(multiplier.left)
+    return gap.cast(np.int32) <= radius
 
 
 def _exponent(gap: Expr, multiplier: Multiplier) -> Expr:

@@ -1,0 +1,1 @@
+"""Operators that choose among overlapping boxes."""

@@ -1,0 +1,118 @@
+"""Finds the positions of the largest, the smallest and the distinct elements."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from litejit import trace
+from litejit.graph import scalar
+from litejit.graph.layout import Layout
+from litejit.graph.nodes import Value, require
+from litejit.graph.scalar import BOOL, Array, Expr, select
+from litejit.ops.core import Context, Tensor, operator, require_dtype
+from litejit.ops.movement.arguments import known_integer
+
+_NUMBERS = "float32", "int8", "uint8", "int16", "int32", "int64"
+_TYPES = ", ".join(_NUMBERS)
+_MOST_PASSES = 8
+"""Up to this many of the largest elements are found with a compiled pass over the row for each."""
+
+
+@operator("ARG_MAX", types=f"{_TYPES}, bool")
+def arg_max(op: Context, x: Tensor, axis: Tensor) -> Value:
+    return _arg_extreme("max", x, known_integer(axis, "the axis"), op.output)
+
+
+@operator("ARG_MIN", types=f"{_TYPES}, bool")
+def arg_min(op: Context, x: Tensor, axis: Tensor) -> Value:
+    return _arg_extreme("min", x, known_integer(axis, "the axis"), op.output)
+
+
+@operator("TOPK_V2", types=_TYPES, runs="mixed")
+def top_k(op: Context, x: Tensor, k: Tensor) -> Sequence[Value]:
+    require_dtype(x, *_NUMBERS)
+    values, indices = largest(x, max(known_integer(k, "k"), 0))
+    index_type = op.outputs[1].dtype
+    require_dtype(op.outputs[1], np.int16, np.int32)
+    fits = x.shape[-1] - 1 <= np.iinfo(index_type.name).max
+    require(fits, f"{index_type} cannot index a row of {x.shape[-1]} elements")
+    return values, trace.cast(indices, index_type)
+
+
+@operator("UNIQUE", types=_TYPES, runs="python")
+def unique(op: Context, x: Tensor) -> Sequence[Value]:
+    """The distinct values in order of first appearance, and each element's position among them."""
+    require_dtype(x, *_NUMBERS)
+    require_dtype(op.outputs[1], np.int32, np.int64)
+    require(x.rank == 1, f"the input must be a vector, not of shape {list(x.shape)}")
+    elements = trace.known(x)
+    _, firsts, groups = np.unique(elements, return_index=True, return_inverse=True, equal_nan=False)
+    positions = firsts.argsort().argsort()
+    return trace.constant(elements[np.sort(firsts)]), trace.constant(positions[groups], op.outputs[1].dtype)
+
+
+def first_index(x: Value, wanted: Value, axis: int = -1) -> Value:
+    """The lowest index along the axis at which x equals `wanted`, or else 0. Its type is the narrowest that fits."""
+    axis = trace.axis_of(axis, x.rank)
+    extent = x.shape[axis]
+    positions = np.arange(extent, dtype=np.min_scalar_type(extent)).reshape(extent, *[1] * (x.rank - axis - 1))
+    hits = trace.elementwise(lambda a, b, index: select(scalar.equal(a, b), index, extent), x, wanted, positions)
+    return trace.elementwise(lambda index: select(index < extent, index, 0), trace.reduce("min", hits, [axis]))
+
+
+def largest(x: Value, k: int) -> tuple[Value, Value]:
+    """The k largest of each row in descending order, and their int32 indices. NaN comes last; ties keep their order."""
+    extent, shape = x.shape[trace.axis_of(-1, x.rank)], (*x.shape[:-1], k)
+    require(k <= extent, f"a row of {extent} elements has no {k} largest")
+    if not math.prod(shape):
+        return trace.constant(np.empty(shape, x.dtype)), trace.constant(np.empty(shape, np.int32))
+    keys = trace.elementwise(_descending_key, x)
+    if k <= _MOST_PASSES and x.dtype.itemsize <= 4:
+        indices = _lowest_by_passes(keys, k)
+    else:
+        (indices,) = trace.host(partial(_lowest_by_sorting, k), [keys], [(shape, np.int32)])
+    return trace.gather(x, Layout(shape, (*Layout.dense(x.shape).strides[:-1], 0)), indices), indices
+
+
+def _arg_extreme(combiner: Literal["min", "max"], x: Tensor, axis: int, output: Tensor) -> Value:
+    """As in LiteRT, NaN is passed over."""
+    require_dtype(x, *_NUMBERS, BOOL)
+    require_dtype(output, np.int32, np.int64)
+    require(x.shape[trace.axis_of(axis, x.rank)], f"axis {axis} of shape {list(x.shape)} is empty")
+    worst = -np.inf if combiner == "max" else np.inf
+    numbers = trace.elementwise(lambda e: select(scalar.equal(e, e), e, worst) if e.dtype.kind == "f" else e, x)
+    return trace.cast(first_index(x, trace.reduce(combiner, numbers, [axis], keep_dims=True), axis), output.dtype)
+
+
+def _descending_key(x: Expr) -> Expr:
+    """An integer of the same width that falls as x rises. Both zeros have one key, and NaN has the highest."""
+    if x.dtype.kind != "f":
+        return ~x
+    magnitude = x.bitcast(np.int32) & (2**31 - 1)
+    return select(scalar.equal(x, x), select(x.bitcast(np.int32) < 0, magnitude, -magnitude), 2**31 - 1)
+
+
+def _lowest_by_passes(keys: Value, k: int) -> Value:
+    """With its index in its low bits each key is distinct, so the next is the lowest above the last."""
+    index_bits = (keys.shape[-1] - 1).bit_length()
+    dtype = np.dtype(np.int32 if 8 * keys.dtype.itemsize + index_bits < 32 else np.int64)
+    positions, highest = np.arange(keys.shape[-1], dtype=dtype), int(np.iinfo(dtype.name).max)
+    distinct = trace.elementwise(lambda key, index: key.cast(dtype) << index_bits | index, keys, positions)
+    found = [trace.reduce("min", distinct, [-1], keep_dims=True)]
+    for _ in range(k - 1):
+        others = trace.elementwise(lambda key, last: select(key > last, key, highest), distinct, found[-1])
+        found.append(trace.reduce("min", others, [-1], keep_dims=True))
+    return trace.elementwise(lambda key: (key & (2**index_bits - 1)).cast(np.int32), trace.concatenate(found, -1))
+
+
+def _lowest_by_sorting(k: int, keys: Array) -> Sequence[Array]:
+    """Sorts only the keys that do not exceed their row's kth."""
+    table = keys.reshape(-1, keys.shape[-1])
+    limits = np.partition(table, k - 1)[:, k - 1 : k]
+    rows, columns = np.divmod(np.flatnonzero(table <= limits), table.shape[1])
+    ordered = columns[np.lexsort((table[rows, columns], rows))]
+    starts = np.searchsorted(rows, np.arange(len(table)))
+    return [ordered[starts[:, None] + np.arange(k)]]

@@ -1,0 +1,92 @@
+"""Combines the rows that share a segment number."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from litejit import trace
+from litejit.evaluate.primitives import identity_of
+from litejit.graph import scalar
+from litejit.graph.layout import Layout
+from litejit.graph.nodes import Value, require
+from litejit.graph.primitives import Combiner
+from litejit.graph.scalar import Array
+from litejit.ops.core import Context, Tensor, operator, require_dtype
+from litejit.ops.movement.arguments import known_integer
+from litejit.ops.reductions.rows import fold_rows, row_at, with_row
+
+_FUNCTIONS: dict[Combiner, np.ufunc] = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
+_LEAST_COMPILED_WIDTH = 16
+"""A round of the compiled loop costs more than NumPy takes for a narrower row."""
+
+
+@operator("SEGMENT_SUM", types="float32, int32", runs="mixed")
+def segment_sum(op: Context, x: Tensor, segment_ids: Tensor) -> Value:
+    require(segment_ids.rank == 1, f"the segment numbers must be a vector, not of shape {list(segment_ids.shape)}")
+    require_dtype(segment_ids, np.int32)
+    numbers = trace.known(segment_ids)
+    steps = np.diff(numbers.astype(np.int64), prepend=-1)
+    wrong = numbers[(steps < 0) | (steps > 1) | (numbers < 0)]
+    require(not wrong.size, f"segment numbers must count up from 0 without gaps, which {wrong[:1].tolist()} does not")
+    return _by_segment("add", x, segment_ids, int(steps.sum()))
+
+
+def _unsorted(combiner: Combiner, op: Context, x: Tensor, segment_ids: Tensor, num_segments: Tensor) -> Value:
+    """Rows with a negative segment number are dropped."""
+    return _by_segment(combiner, x, segment_ids, known_integer(num_segments, "the count of segments"))
+
+
+operator("UNSORTED_SEGMENT_SUM", types="float32, int32", runs="mixed")(partial(_unsorted, "add"))
+operator("UNSORTED_SEGMENT_PROD", types="float32, int32", runs="mixed")(partial(_unsorted, "mul"))
+operator("UNSORTED_SEGMENT_MIN", types="float32, int32", runs="mixed")(partial(_unsorted, "min"))
+operator("UNSORTED_SEGMENT_MAX", types="float32, int32", runs="mixed")(partial(_unsorted, "max"))
+
+
+def _by_segment(combiner: Combiner, x: Value, segment_ids: Value, count: int) -> Value:
+    require_dtype(x, np.float32, np.int32)
+    require_dtype(segment_ids, np.int32)
+    require(count >= 0, f"the count of segments must not be negative, as {count} is")
+    fits = x.shape[: segment_ids.rank] == segment_ids.shape
+    require(fits, f"segment numbers of shape {list(segment_ids.shape)} do not fit data of shape {list(x.shape)}")
+    trace.check(lambda number: number < count, segment_ids, f"segment {{}} is out of range for {count} segments")
+    row_shape = x.shape[segment_ids.rank :]
+    width = math.prod(row_shape)
+    # Dropped rows go to a spare segment at the end.
+    numbers = trace.elementwise(lambda n: scalar.select(n < 0, count, n), trace.reshape(segment_ids, [-1]))
+    rows = trace.reshape(x, (numbers.size, width))
+    totals = trace.slice_axis(_totals(combiner, rows, numbers, count + 1), 0, 0, count)
+    if x.dtype == np.float32 and combiner in ("min", "max"):
+        totals = _finite_where_empty(totals, numbers)
+    return trace.reshape(totals, (count, *row_shape))
+
+
+def _totals(combiner: Combiner, rows: Value, numbers: Value, count: int) -> Value:
+    shape = count, rows.shape[1]
+    if rows.constant is not None or rows.shape[1] < _LEAST_COMPILED_WIDTH:
+        return trace.host(partial(_accumulate, combiner, count), [rows, numbers], [(shape, rows.dtype)])[0]
+
+    def include(totals: Value, row: Value, number: Value) -> Value:
+        combined = trace.elementwise(partial(scalar.apply, combiner), row_at(totals, number), row)
+        return with_row(totals, number, combined)
+
+    return fold_rows(include, trace.broadcast_to(identity_of(combiner, rows.dtype), shape), rows, numbers)
+
+
+def _accumulate(combiner: Combiner, count: int, rows: Array, numbers: Array) -> Sequence[Array]:
+    width = rows.shape[1]
+    totals = np.full(count * width, identity_of(combiner, rows.dtype))
+    places = numbers[:, None].astype(np.intp) * width + np.arange(width)
+    with np.errstate(all="ignore"):
+        _FUNCTIONS[combiner].at(totals, places.ravel(), rows.ravel())
+    return [totals]
+
+
+def _finite_where_empty(extremes: Value, numbers: Value) -> Value:
+    """The extreme of an empty segment is defined as the furthest finite float."""
+    count, limit = extremes.shape[0], np.finfo(np.float32).max
+    unmarked, marks = np.zeros(count + 1, np.bool_), np.ones(numbers.size, np.bool_)
+    is_used = trace.scatter(trace.constant(unmarked), Layout(numbers.shape, (0,)), numbers, trace.constant(marks))
+    column = trace.reshape(trace.slice_axis(is_used, 0, 0, count), (count, 1))
+    return trace.elementwise(lambda e, used: scalar.select(used, e, scalar.clamp(e, -limit, limit)), extremes, column)
