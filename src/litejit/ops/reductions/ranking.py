@@ -78,7 +78,7 @@ def largest(x: Value, k: int) -> tuple[Value, Value]:
 
 
 def _arg_extreme(combiner: Literal["min", "max"], x: Tensor, axis: int, output: Tensor) -> Value:
-    """As in LiteRT, NaN is passed over."""
+    """NaN is passed over."""
     require_dtype(x, *_NUMBERS, BOOL)
     require_dtype(output, np.int32, np.int64)
     require(x.shape[trace.axis_of(axis, x.rank)], f"axis {axis} of shape {list(x.shape)} is empty")
