@@ -20,6 +20,7 @@ from litejit.ops.arithmetic.elements import (
     require_kind,
     require_one_shape,
     require_scales,
+    scale_ratio,
     scaled,
 )
 from litejit.ops.core import Context, Tensor, operator, require_dtype
@@ -59,7 +60,7 @@ def mul(op: Context, a: Tensor, b: Tensor, *, fused_activation_function: str = "
 
     def steps(x: Expr, y: Expr) -> Expr:
         product = centered(x, a) * centered(y, b)
-        return store(scaled(product, a.scale * b.scale / output.scale, reach(a) * reach(b)), output, activation)
+        return store(scaled(product, scale_ratio(output, a, b), reach(a) * reach(b)), output, activation)
 
     return trace.elementwise(fractions if a.dtype == np.int16 and output.dtype.itemsize == 1 else steps, a, b)
 
@@ -72,7 +73,7 @@ def div(op: Context, a: Tensor, b: Tensor, *, fused_activation_function: str = "
         return compute(lambda x, y: activate(x / y, activation), NUMBERS, a, b)
     _require_quantized(a, b, output)
     trace.check(lambda y: scalar.not_equal(centered(y, b), 0), b, "division by zero, which is stored as {}")
-    significand, left, right = map(int, Multiplier.of(a.scale / (b.scale * output.scale)))
+    significand, left, right = map(int, Multiplier.of(float(a.scale) / (float(b.scale) * float(output.scale))))
 
     def formula(x: Expr, y: Expr) -> Expr:
         divisor = centered(y, b)

@@ -28,7 +28,7 @@ def atan2(op: Context, y: Tensor, x: Tensor) -> Value:
 
 @operator("POW", types="floats, integers")
 def power(op: Context, base: Tensor, exponent: Tensor) -> Value:
-    fixed = exponent.constant.item() if exponent.constant is not None and exponent.size == 1 else None
+    fixed = exponent.constant.item() if exponent.constant is not None and exponent.size == 1 else 0
     if fixed in range(1, _LARGEST_UNROLLED_EXPONENT + 1):
         return compute(lambda x, _: _repeated_product(x, int(fixed)), NUMBERS, base, exponent)
     if exponent.dtype.kind not in INTEGERS:

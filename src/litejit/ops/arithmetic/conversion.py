@@ -16,6 +16,7 @@ from litejit.ops.arithmetic.elements import (
     reach,
     require_kind,
     require_scales,
+    scale_ratio,
     scaled,
     store_whole,
     stored_range,
@@ -45,7 +46,7 @@ def _requantize(x: Tensor, output: Tensor) -> Value:
     require_scales(x, output)
 
     def formula(stored: Expr) -> Expr:
-        steps = scaled(centered(stored, x), float(x.scale) / float(output.scale), reach(x))
+        steps = scaled(centered(stored, x), scale_ratio(output, x), reach(x))
         if x.dtype == np.int32:  # Adding the zero point could wrap.
             steps = steps.cast(np.int64)
         return saturate(steps + output.zero_point, output.dtype, *stored_range(output))
@@ -68,7 +69,7 @@ def fake_quant(
     require(1 + narrow_range <= num_bits <= 16, f"it cannot quantise to {num_bits} bits")
     first, last = np.float32(narrow_range), np.float32(2**num_bits - 1)
     step = (np.float32(max) - np.float32(min)) / (last - first)
-    zero = round_away(np.clip(first - np.float32(min) / step, first, last))[()]
+    zero = np.float32(round_away(np.clip(first - np.float32(min) / step, first, last)).item())
     low, high = (first - zero) * step, (last - zero) * step
     return compute(lambda v: scalar.round_away((scalar.clamp(v, low, high) - low) * (1 / step)) * step + low, FLOATS, x)
 

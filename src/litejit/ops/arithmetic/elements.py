@@ -73,6 +73,11 @@ def reach(x: Tensor) -> int:
     return max(abs(end - x.zero_point) for end in stored_range(x))
 
 
+def scale_ratio(output: Tensor, *factors: Tensor) -> float:
+    """How many of the output's steps make one step of the factors' product."""
+    return math.prod(float(x.scale) for x in factors) / float(output.scale)
+
+
 def scaled(steps: Expr, real: float | np.float32, largest: int) -> Expr:
     """An int32 of at most this magnitude times a real number. The product is an int64 where an int32 might wrap."""
     if real == 1:

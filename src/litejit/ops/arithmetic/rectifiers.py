@@ -7,7 +7,7 @@ from litejit.graph import scalar
 from litejit.graph.layout import broadcast_shapes
 from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Expr, select
-from litejit.ops.arithmetic.elements import FLOATS, compute, is_quantized, reach, require_scales, scaled
+from litejit.ops.arithmetic.elements import FLOATS, compute, is_quantized, reach, require_scales, scale_ratio, scaled
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.core.quantization import activate, centered, store
 
@@ -16,7 +16,7 @@ _TYPES = "floats, quantised"
 
 def _unchanged(stored: Expr, x: Tensor, output: Tensor) -> Expr:
     """An element of x in the output's steps."""
-    return scaled(centered(stored, x), x.scale / output.scale, reach(x))
+    return scaled(centered(stored, x), scale_ratio(output, x), reach(x))
 
 
 def _clamped(x: Tensor, output: Tensor, activation: str) -> Value:
@@ -64,7 +64,7 @@ def leaky_relu(op: Context, x: Tensor, *, alpha: float = 0.0) -> Value:
     require_scales(x, output)
 
     def formula(v: Expr) -> Expr:
-        steps = scaled(centered(v, x), x.scale * np.float32(abs(alpha)) / output.scale, reach(x))
+        steps = scaled(centered(v, x), float(x.scale) * abs(alpha) / float(output.scale), reach(x))
         return _store_sloped(v, x, output, -steps if alpha < 0 else steps)
 
     return trace.elementwise(formula, x)
@@ -82,7 +82,7 @@ def prelu(op: Context, x: Tensor, alpha: Tensor) -> Value:
 
     def formula(v: Expr, slope: Expr) -> Expr:
         product = centered(v, x) * centered(slope, alpha)
-        steps = scaled(product, x.scale * alpha.scale / output.scale, reach(x) * reach(alpha))
+        steps = scaled(product, scale_ratio(output, x, alpha), reach(x) * reach(alpha))
         return _store_sloped(v, x, output, steps)
 
     return trace.elementwise(formula, x, alpha)

@@ -22,9 +22,9 @@ _RAISED = """
 @cache
 def _entries_and_slopes() -> Array:
     """Each int32 holds 65536 * logistic(index / 24), with the rise to the next entry in its upper half."""
-    entries = np.rint(65536 / (1 + np.exp(-np.arange(_LAST + 1) / 24))).astype(np.int32)
+    entries: Array = np.rint(65536 / (1 + np.exp(-np.arange(_LAST + 1) / 24))).astype(np.int32)
     entries[list(map(int, _RAISED.split()))] += 1
-    return entries[:-1] | np.diff(entries) << 16
+    return np.asarray(entries[:-1] | np.diff(entries) << 16)
 
 
 def _interpolate(position: Expr, fraction_bits: int, beyond: int) -> Expr:
@@ -47,7 +47,7 @@ def _position(stored: Expr, x: Tensor, output: Tensor, exact_exponents: tuple[in
     steps = stored.cast(np.int32)
     if multiplier >= 2**15:  # Four steps then pass the table's end, and more could wrap.
         steps, multiplier = scalar.clamp(steps, -4, 4), min(multiplier, 2**17)
-    return (steps * int(multiplier) + (2**shift >> 1)) >> shift
+    return (steps * int(multiplier) + (1 << shift >> 1)) >> shift
 
 
 def logistic(x: Tensor, output: Tensor) -> Value:

@@ -7,7 +7,7 @@ import numpy as np
 from litejit import trace
 from litejit.graph import scalar
 from litejit.graph.nodes import Value, require
-from litejit.graph.scalar import Expr
+from litejit.graph.scalar import Array, Expr
 from litejit.ops.arithmetic.elements import INTEGERS, NUMBERS, require_kind
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.core.fixed_point import LUT_ENTRIES, lut_index, lut_interpolate, lut_lookup
@@ -37,7 +37,7 @@ def table(op: Context, x: Tensor, entries: Tensor) -> Value:
 def bucketize(op: Context, x: Tensor, *, boundaries: Sequence[float] = ()) -> Value:
     """How many boundaries are not above each element. All but a float64 are compared as float32."""
     require_kind(NUMBERS, x)
-    edges = np.array(boundaries, np.float64 if x.dtype == np.float64 else np.float32)
+    edges: Array = np.array(boundaries, np.float64 if x.dtype == np.float64 else np.float32)
     require(not (edges[1:] < edges[:-1]).any(), f"the boundaries {edges.tolist()} are not sorted")
 
     def binary_search(v: Expr) -> Expr:

@@ -18,6 +18,7 @@ from litejit.ops.arithmetic.elements import (
     real_value,
     require_kind,
     require_scales,
+    scale_ratio,
     scaled,
     store_whole,
     stored_range,
@@ -34,7 +35,8 @@ def absolute(op: Context, x: Tensor) -> Value:
         return compute(abs, FLOATS + "i", x)
     output = op.output
     require_scales(x, output)
-    return trace.elementwise(lambda v: store(scaled(abs(centered(v, x)), x.scale / output.scale, reach(x)), output), x)
+    ratio = scale_ratio(output, x)
+    return trace.elementwise(lambda v: store(scaled(abs(centered(v, x)), ratio, reach(x)), output), x)
 
 
 @operator("NEG", types="floats, integers")

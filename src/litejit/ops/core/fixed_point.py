@@ -175,12 +175,15 @@ def lut_populate(
     lowest, highest = np.array(output_scale, precision) * (ends - output_zero_point).astype(precision)
     step = (last - first) / (LUT_ENTRIES - 1)
     points = first + np.arange(LUT_ENTRIES).astype(precision) * step
-    formula = function(scalar.argument(0, precision)) * (65536 / (highest - lowest))
+    steps_per_unit = 65536 / (highest - lowest)
+    formula = function(scalar.argument(0, precision)) * steps_per_unit
     at_points, at_midpoints, at_last = (evaluate_formula(formula, [x]) for x in (points, points[:-1] + step / 2, last))
     samples = round_away(at_points[:-1])
     with np.errstate(invalid="ignore"):
         error = round_away((at_points[1:] + samples) / 2) - round_away(at_midpoints)
-        entries = np.append(samples - np.where(np.isfinite(error), round_away(error / 2), 0), round_away(at_last))
+        if np.isfinite(steps_per_unit):  # Infinite samples saturate. If the scale itself is too small, entries are 0.
+            error = np.where(np.isfinite(error), error, 0)
+        entries = np.append(samples - round_away(error / 2), round_away(at_last))
     return evaluate_formula(scalar.argument(0, precision).cast(np.int16), [entries])
 
 
