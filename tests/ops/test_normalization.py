@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from support import Input, Output, assert_matches_litert, assert_same, one_operator, random_array, run_litejit
 
 PROBABILITIES = {np.int8: (1 / 256, -128), np.uint8: (1 / 256, 0), np.int16: (1 / 32768, 0)}

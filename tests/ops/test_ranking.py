@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from support import Const, assert_matches_litert, assert_same, one_operator, random_array, run_litejit
 
 SPECIAL = np.float32(
