@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from litejit.evaluate import padded_zeros
 from litejit.graph.layout import Shape
 from litejit.graph.nodes import Type
 from litejit.graph.scalar import Array
 from litejit.runtime.engine import Engine
-from litejit.runtime.stage import Stage
+from litejit.runtime.stage import Specialisation, Stage
 
 MAX_STAGES = 64
 """How many specialisations a subgraph keeps. The one unused for longest goes first."""
@@ -20,6 +19,8 @@ class Runner:
         self.engine, self.index, self.subgraph = engine, index, engine.model.subgraphs[index]
         self.keep, self._callers = tuple(keep), callers
         self.shapes = {index: info.shape for index, info in enumerate(self.subgraph.tensors)}
+        self._dtypes = {index: self.subgraph.tensors[index].dtype for index in self.subgraph.inputs}
+        """As declared, but for a list that a caller holds as an array of numbers."""
         self.arrays: dict[int, Array] = {}
         self.first: Stage | None = None
         """None until the subgraph is allocated for its inputs' shapes."""
@@ -33,13 +34,13 @@ class Runner:
 
     def allocate(self) -> Stage:
         """Prepares for the inputs' shapes. An input that kept its shape keeps its value."""
-        types = {i: Type(self.shapes[i], self.subgraph.tensors[i].dtype) for i in self.subgraph.inputs}
-        first = self._stage((), 0, types, {})
+        types = {i: Type(self.shapes[i], dtype) for i, dtype in self._dtypes.items()}
+        first = self._stage(None, 0, types, {})
         for index, array in first.inputs.items():
-            if index in self.arrays and self.arrays[index].shape == array.shape:
+            if index in self.arrays and Type(self.arrays[index].shape, self.arrays[index].dtype) == types[index]:
                 array[...] = self.arrays[index]
         self.first, self.arrays, self._checked_version = first, {**first.inputs, **first.outputs}, -1
-        self.shapes.update(first.shapes)
+        self.shapes.update(first.outline.shapes)
         return first
 
     def run(self) -> None:
@@ -47,16 +48,18 @@ class Runner:
         if stage is None:
             raise RuntimeError("The model is not ready to invoke: call allocate_tensors() first.")
         if self._checked_version != state.version:
-            stage = stage if state.fits(stage.variables) else self.allocate()
+            stage = stage if state.fits(stage.outline.variables) else self.allocate()
             self._checked_version = state.version
         stage.run()
-        if stage.stop is not None:
+        if stage.outline.stop is not None:
             self._resume(stage)
 
     def feed(self, inputs: Mapping[int, Array]) -> None:
         """Sets inputs, resizing and allocating as needed."""
         for index, array in inputs.items():
             self.resize(index, array.shape)
+            if array.dtype != self._dtypes[index] and self.subgraph.tensors[index].type == "VARIANT":
+                self._dtypes[index], self.first = array.dtype, None
         if self.first is None:
             self.allocate()
         for index, array in inputs.items():
@@ -66,30 +69,28 @@ class Runner:
         from litejit.ops.core.lowering import run_operator
 
         engine, live = self.engine, {**stage.inputs, **stage.outputs}
-        while stage.stop is not None:
+        while (stop := stage.outline.stop) is not None:
             folded, needed = stage.segment.folded, stage.segment.needed
-            live |= run_operator(engine.model, self.index, stage.stop, live | folded, engine.state, self._call)
+            live |= run_operator(engine.model, self.index, stop, live | folded, engine.state, self._call)
             types = {i: Type(x.shape, x.dtype) for i, x in live.items() if i in needed and i not in folded}
-            stage = self._stage(stage.path, stage.stop + 1, types, folded)
+            stage = self._stage(stage.facts, stop + 1, types, folded)
             for index, array in stage.inputs.items():
                 array[...] = live[index]
             stage.run()
             live |= stage.outputs
-            self.shapes.update(stage.shapes)
+            self.shapes.update(stage.outline.shapes)
         results = {index: live[index] for index in (*self.subgraph.outputs, *self.keep) if index in live}
         self.arrays.update(results)
         self.shapes.update((index, array.shape) for index, array in results.items())
 
     def _stage(
-        self, after: tuple[object, ...], start: int, types: Mapping[int, Type], folded: Mapping[int, Array]
+        self, after: Specialisation | None, start: int, types: Mapping[int, Type], folded: Mapping[int, Array]
     ) -> Stage:
         key = after, start, tuple(types.items())
         stage = self._stages.pop(key, None)
-        if stage is None or not self.engine.state.fits(stage.variables):
-            inputs = {index: padded_zeros(type_) for index, type_ in types.items()}
-            path = *key, tuple(self.engine.state.variables().items())
-            at_once = not after and not self._callers
-            stage = Stage(self.engine, self.index, start, inputs, folded, self.keep, path, at_once)
+        if stage is None or not self.engine.state.fits(stage.outline.variables):
+            facts = Specialisation(self.index, self.keep, *key, tuple(self.engine.state.variables().items()))
+            stage = Stage(self.engine, facts, folded, at_once=after is None and not self._callers)
         self._stages[key] = stage
         if len(self._stages) > MAX_STAGES:
             del self._stages[next(iter(self._stages))]
