@@ -52,6 +52,8 @@ def store(runner: Runner, index: int, value: Any) -> None:
 def as_elements(info: TensorInfo, value: Any) -> Array:
     """The value as an array of the tensor's type. Nothing is cast, but text is encoded as UTF-8."""
     array = np.asarray(value)
+    if info.type == "STRING" and array is value and array.dtype.kind == "S" and array.ndim == 0:
+        return np.array(array.tobytes(), object)  # As in LiteRT, a scalar keeps its trailing zero bytes.
     if info.type == "STRING" and array.dtype.kind in "SUO":
         items = [item.encode() if isinstance(item, str) else item for item in array.ravel().tolist()]
         if all(isinstance(item, bytes) for item in items):
