@@ -72,7 +72,8 @@ def _draw(
     """The next numbers of this operator's own stream."""
     name = f"random {op.subgraph}.{op.output.index}"
     counter = trace.read(f"{name} counter", Variable((), _UINT64, 0))
-    key, stream = (trace.constant(seed % 2**64, _UINT64) for seed in seeds) if any(seeds) else _own_seeds(name, counter)
+    given = np.array(seeds).astype(np.int32).astype(_UINT64)  # LiteRT keeps 32 bits of each, and the sign.
+    key, stream = map(trace.constant, given) if given.any() else _own_seeds(name, counter)
     results, blocks = generate(philox, (key, counter, stream), shape, convert, words)
     trace.write(f"{name} counter", trace.elementwise(lambda n: n + max(blocks, reserved), counter))
     return results
