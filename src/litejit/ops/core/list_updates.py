@@ -79,15 +79,13 @@ class _Matcher:
             return None
         head_begin, head_size, tail_begin, tail_size = (self._entries(i, _MAX_DEPTH) for i in (*head[1:], *tail[1:]))
         zeros, whole = ([_Entry(True, number)] * len(head_size) for number in (0, -1))
-        if not head_size or [head_begin, head_size[1:], tail_begin[1:], tail_size] != [
-            zeros,
-            whole[1:],
-            zeros[1:],
-            whole,
-        ]:
+        spans_the_rest = head_begin == zeros and tail_size == whole and head_size[1:] == whole[1:]
+        if not (head_size and tail_begin and spans_the_rest and tail_begin[1:] == zeros[1:]):
             return None
-        is_item = tail_begin and not head_size[0].is_constant and self._follows(tail_begin[0], head_size[0])
-        return (head[0], head_size[0].number, node.inputs[1]) if is_item else None
+        index = head_size[0]
+        if index.is_constant or self.tensors[index.number].is_variable or not self._follows(tail_begin[0], index):
+            return None
+        return head[0], index.number, node.inputs[1]
 
     def _follows(self, later: _Entry, index: _Entry) -> bool:
         node = None if later.is_constant else self._producer(later.number)
