@@ -23,11 +23,6 @@ FORMULAS = {
 }
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 @pytest.mark.parametrize(
     ("dtype", "names"),
     [
@@ -71,8 +66,10 @@ def test_quantized(rng, name, span, dtype):
 def test_quantized_division(rng, dtype):
     a, b = (quantized_input(rng, random_array(rng, 4000, dtype), 4) for _ in range(2))
     b.example[b.example == b.zero_point] += 1
-    a.example[abs(a.example.astype(int) - a.zero_point) < 8] += 20  # LiteRT shifts tiny quotients by over 31 bits.
-    assert_matches_litert(one_operator("DIV", [a, b], quantized_output(rng, dtype, 8)))
+    output = quantized_output(rng, dtype, 8)
+    dividend, divisor = ((x.example.astype(int) - x.zero_point) * x.scale for x in (a, b))
+    kept = abs(dividend / divisor) >= output.scale  # LiteRT shifts smaller quotients by more than 31 bits.
+    assert_matches_litert(one_operator("DIV", [a, b], output), [a.example[kept], b.example[kept]])
 
 
 def test_quantized_division_of_extreme_sizes():

@@ -21,11 +21,6 @@ CAST_TYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "in
 QUANTIZED_TYPES = [np.int8, np.uint8, np.int16]
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def there_and_back(first, second, x, between):
     graph = Graph()
     return build_model(graph.returns(graph.op(second, [graph.op(first, [x], between)], np.float32)))
@@ -101,6 +96,13 @@ def test_requantize_does_not_wrap():
     assert_same(saturated, np.int32([-(2**31), 3 << 20, 2**31 - 1]))
 
 
+def test_requantize_with_extreme_scales():
+    stored = np.int16([-7, 0, 7])
+    assert_matches_litert(one_operator("QUANTIZE", [Input(stored, 0.0)], Output(np.int16, 0.5)))
+    [saturated] = run_litejit(one_operator("QUANTIZE", [Input(stored, 1.0)], Output(np.int16, 1e-30)))
+    assert_same(saturated, np.int16([-32768, 0, 32767]))
+
+
 def test_dequantize(rng):
     inputs = [quantized_input(rng, every_value(dtype), 10) for dtype in QUANTIZED_TYPES]
     inputs += [random_array(rng, 9, np.float16), Const(random_array(rng, 9, np.int8, -2, 1), 0.3, 1, type="INT2")]
@@ -164,7 +166,7 @@ def test_empty():
     [
         ("CAST", [np.array([b"1"], object)], np.int32, {}, "not supported"),
         ("BITCAST", [np.int8([1, 2, 3])], np.int32, {}, "must end in 4"),
-        ("QUANTIZE", [np.float32([1])], np.int8, {}, "positive quantisation scales"),
+        ("QUANTIZE", [np.float32([1])], np.int8, {}, "needs quantisation scales"),
         ("QUANTIZE", [np.float32([1])], Output(np.int8, [1, 2], shape=[2]), {}, "2 scales do not fit"),
         ("FAKE_QUANT", [np.float32([1])], np.float32, {"max": 1, "num_bits": 40}, "40 bits"),
         ("Table", [np.int8([1]), np.zeros(255, np.int8)], np.int8, {}, "255"),

@@ -29,8 +29,8 @@ def test_comparisons_of_nan_and_infinity():
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])
 @pytest.mark.parametrize("span", [0.2, 30])
-def test_quantized_comparisons(dtype, span):
-    rng, values = np.random.default_rng(0), every_value(dtype)
+def test_quantized_comparisons(rng, dtype, span):
+    values = every_value(dtype)
     assert_matches_litert(comparisons(quantized_input(rng, values[:, None], span), quantized_input(rng, values, span)))
 
 
@@ -58,8 +58,7 @@ def test_bools():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8, np.int64, np.bool_])
-def test_select(dtype):
-    rng = np.random.default_rng(0)
+def test_select(rng, dtype):
     a, b, row = (Input(random_array(rng, shape, dtype)) for shape in [(5, 5), (5, 5), (5,)])
     operators = [("SELECT", [random_array(rng, shape, bool), a, b], dtype) for shape in [(), (5,), (5, 5)]]
     operators += [("SELECT_V2", [random_array(rng, shape, bool), a, row], dtype) for shape in [(5,), (3, 1, 1)]]

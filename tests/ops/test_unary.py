@@ -4,7 +4,17 @@ import math
 
 import numpy as np
 import pytest
-from support import Const, Input, Output, assert_matches_litert, assert_same, one_operator, random_array, run_litejit
+from support import (
+    Const,
+    Input,
+    Output,
+    assert_matches_litert,
+    assert_same,
+    one_operator,
+    random_array,
+    run_litejit,
+    run_litert,
+)
 from support.elementwise import SPECIAL, every_value, quantized_input, quantized_output, side_by_side
 
 FORMULAS = {
@@ -32,11 +42,6 @@ FORMULAS = {
     "HARD_SWISH": lambda x: np.where(x < -3, 0, x * np.minimum(x / 6 + 0.5, 1)),
 }
 RECTIFIERS = "RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1"
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(
@@ -89,14 +94,22 @@ def test_float_options(rng):
     [
         (np.int8, f"{RECTIFIERS} ABS EXP LOG TANH ELU GELU HARD_SWISH"),
         (np.uint8, f"{RECTIFIERS} TANH GELU HARD_SWISH"),
-        (np.int16, "RELU RELU6 ABS EXP LOG GELU"),
+        (np.int16, "RELU RELU6 ABS EXP LOG"),
     ],
 )
 def test_every_quantized_value(rng, dtype, names, span):
     x = quantized_input(rng, every_value(dtype), span)
-    cases = [(name, {}) for name in names.split()] + [("GELU", {"approximate": True})]
+    cases = [(name, {}) for name in names.split()] + [("GELU", {"approximate": True})] * ("GELU" in names)
     cases += [("LEAKY_RELU", {"alpha": alpha}) for alpha in (0.1, -0.7)]
     assert_matches_litert(side_by_side((name, [x], quantized_output(rng, dtype, span), each) for name, each in cases))
+
+
+@pytest.mark.parametrize("approximate", [False, True])
+def test_int16_gelu(rng, approximate):
+    """The last bit of the C library's erfc and tanh can move one of LiteRT's entries, which serves 256 inputs."""
+    x = quantized_input(rng, every_value(np.int16), 8)
+    model = one_operator("GELU", [x], quantized_output(rng, np.int16, 8), approximate=approximate)
+    assert abs(run_litejit(model)[0].astype(int) - run_litert(model)[0]).sum() <= 256
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])

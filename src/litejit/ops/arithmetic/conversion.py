@@ -33,7 +33,7 @@ def quantize(op: Context, x: Tensor) -> Value:
     if x.dtype.kind in INTEGERS:
         return _requantize(x, output)
     scales, zero_points = _parameters(output, x.shape)
-    require(np.all(scales > 0), f"the output needs positive quantisation scales, not {np.min(scales)}")
+    require(output.quantization and np.all(scales >= 0), "the output needs quantisation scales that are not negative")
 
     def formula(real: Expr, scale: Expr, zero_point: Expr) -> Expr:
         return store_whole(scalar.round_away(real.cast(np.float32) / scale), zero_point, output)

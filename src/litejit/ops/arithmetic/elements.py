@@ -51,13 +51,18 @@ def is_quantized(x: Tensor) -> bool:
 
 
 def require_scales(*tensors: Tensor) -> None:
+    """A scale may be 0: converters give that to a tensor of zeros."""
     for x in tensors:
         require(x.dtype.kind in INTEGERS, f"tensor {x.index} must be quantised, not {x.dtype}")
-        require(0 < x.scale < math.inf, f"tensor {x.index} needs one positive quantisation scale, not {x.scale}")
+        count = 0 if x.quantization is None else len(x.quantization.scales)
+        require(count == 1, f"tensor {x.index} needs one quantisation scale, not {count}")
+        require(0 <= x.scale < math.inf, f"tensor {x.index} cannot have the quantisation scale {x.scale}")
 
 
 def power_of_two(scale: np.float32) -> int | None:
     """The exponent, if the scale is as near to a power of two as LiteRT asks."""
+    if scale == 0:
+        return None
     exponent = math.log2(scale)
     return round(exponent) if abs(exponent - round(exponent)) < 1e-3 else None
 
@@ -75,14 +80,14 @@ def reach(x: Tensor) -> int:
 
 def scale_ratio(output: Tensor, *factors: Tensor) -> float:
     """How many of the output's steps make one step of the factors' product."""
-    return math.prod(float(x.scale) for x in factors) / float(output.scale)
+    return math.prod(float(x.scale) for x in factors) / float(output.scale) if output.scale else 0
 
 
 def scaled(steps: Expr, real: float | np.float32, largest: int) -> Expr:
     """An int32 of at most this magnitude times a real number. The product is an int64 where an int32 might wrap."""
     if real == 1:
         return steps
-    multiplier = Multiplier.of(real)
+    multiplier = Multiplier.of(min(float(real), 2**31 - 1))
     left = int(multiplier.left)
     if left == 0 or largest << left < 2**31 - 2**16:
         return multiplier.apply(steps)

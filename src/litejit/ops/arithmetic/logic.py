@@ -48,6 +48,8 @@ def _order(relation: Combine, a: Tensor, b: Tensor) -> Value:
     """As in LiteRT, int16 values are ordered without rounding."""
     if a.dtype == b.dtype == np.int16 and is_quantized(a) and is_quantized(b):
         require_scales(a, b)
+        if (a.scale, a.zero_point) == (b.scale, b.zero_point):
+            return compute(relation, INTEGERS, a, b)
         return trace.elementwise(lambda x, y: relation(real_value(x, a), real_value(y, b)), a, b)
     return _compare(relation, a, b)
 
