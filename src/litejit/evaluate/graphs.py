@@ -11,12 +11,15 @@ from litejit.graph.primitives import Check, If, Read, While, Write
 from litejit.graph.scalar import Array
 
 
+def fail_check(message: str, valid: Array, values: Array) -> None:
+    raise ValueError(message.replace("{}", str(values[~valid][0])))
+
+
 def evaluate_node(node: Node, inputs: Sequence[Array], state: State) -> Sequence[Array]:
     match node.primitive:
         case Check(message):
-            valid, values = inputs
-            if not valid.all():
-                raise ValueError(message.replace("{}", str(values[~valid][0])))
+            if not inputs[0].all():
+                fail_check(message, *inputs)
             return []
         case Read(key):
             return [state.arrays[key].copy()]

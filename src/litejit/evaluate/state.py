@@ -50,6 +50,12 @@ class State:
             self._create(key, Type(array.shape, array.dtype))
         self.arrays[key][...] = array
 
+    def copy(self) -> "State":
+        state = State()
+        for key, array in self.arrays.items():
+            state.write(key, array)
+        return state
+
     def clear(self) -> None:
         self.arrays.clear()
         self.version += 1

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from litejit.interpreter.details import tensor_details
 from litejit.interpreter.signature import SignatureRunner
 from litejit.interpreter.tensors import array_of, copy_out, info_of, store
 from litejit.runtime import Engine, Runner
+
+if TYPE_CHECKING:
+    from litejit.runtime.profile import StepProfile
 
 
 class OpResolverType(enum.Enum):
@@ -50,7 +53,7 @@ class Interpreter:
         if experimental_delegates:
             raise ValueError("litejit runs models on the CPU itself, and takes no delegates.")
         self._model = read_model(_content(model_path, model_content))
-        self._engine = Engine(self._model, "numpy", num_threads or 1)
+        self._engine = Engine(self._model, num_threads or 1)
         self._preserve_all_tensors = experimental_preserve_all_tensors
         self._runners: dict[int, Runner] = {}
         self._main = self._runner(0)
@@ -118,6 +121,18 @@ class Interpreter:
         if key is None or key not in signatures:
             raise ValueError(f"Invalid signature_key {signature_key!r}: the model has {list(signatures)}.")
         return SignatureRunner(self._runner(signatures[key].subgraph), signatures[key])
+
+    def profile(self, signature_key: str | None = None) -> list["StepProfile"]:
+        """Times each compiled step on the current inputs, up to the first shape that depends on data."""
+        from litejit.runtime.profile import profile
+
+        runner = self._main if signature_key is None else self._runner(self._model.signatures[signature_key].subgraph)
+        stage, engine = runner.first or runner.allocate(), self._engine
+        if stage.session is None or engine.cpu is None:
+            raise RuntimeError("Only compiled code can be profiled, and LITEJIT_TARGET is numpy.")
+        state = engine.state.copy()
+        state.declare(stage.outline.variables)
+        return profile(stage.session, state, engine.cpu)
 
     def _runner(self, index: int) -> Runner:
         if index not in self._runners:

@@ -1,5 +1,5 @@
-"""Turns generated code into machine code, and runs it."""
+"""Turns generated code into machine code, keeps it, and runs it."""
 
+from litejit.native.cpu import Cpu, available_targets, chosen_cpu
 
-def available_targets() -> list[str]:
-    return ["numpy"]
+__all__ = ["Cpu", "available_targets", "chosen_cpu"]

@@ -1,14 +1,30 @@
 """What the subgraphs of one interpreter share."""
 
-from dataclasses import dataclass, field
+import functools
+import hashlib
+from typing import TYPE_CHECKING
 
 from litejit.evaluate import State
 from litejit.format import Model
+from litejit.native import chosen_cpu
+
+if TYPE_CHECKING:
+    from litejit.native.pool import Pool
 
 
-@dataclass
 class Engine:
-    model: Model
-    target: str
-    threads: int = 1
-    state: State = field(default_factory=State)
+    def __init__(self, model: Model, threads: int) -> None:
+        self.model, self.threads = model, threads
+        self.cpu = chosen_cpu()
+        self.state = State()
+
+    @functools.cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model.content).hexdigest()
+
+    @functools.cached_property
+    def pool(self) -> "Pool":
+        from litejit.native.driver import driver_for
+        from litejit.native.pool import Pool
+
+        return Pool(self.threads, driver_for(self.cpu).serve)

@@ -2,38 +2,105 @@
 
 from __future__ import annotations
 
+import functools
+import time
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from litejit.evaluate import evaluate_graph, padded_zeros
-from litejit.graph.nodes import Type
+from litejit.graph.nodes import Type, Variable
 from litejit.graph.scalar import Array
+from litejit.native import Cpu, cache
 from litejit.runtime.engine import Engine
+from litejit.runtime.program import Outline, Program
+
+if TYPE_CHECKING:
+    from litejit.ops.core.lowering import Segment
+    from litejit.runtime.session import Session
+
+COMPILE_SECONDS_PER_NODE = 0.004
+
+
+class Specialisation(NamedTuple):
+    """All that decides a stage's graph, given the model."""
+
+    subgraph: int
+    keep: tuple[int, ...]
+    previous: Specialisation | None
+    start: int
+    inputs: tuple[tuple[int, Type], ...]
+    variables: tuple[tuple[str, Variable], ...]
 
 
 class Stage:
-    def __init__(
-        self,
-        engine: Engine,
-        subgraph: int,
-        start: int,
-        inputs: Mapping[int, Array],
-        folded: Mapping[int, Array],
-        keep: tuple[int, ...],
-        path: tuple[object, ...],
-        at_once: bool,
-    ) -> None:
+    """A stage that is not compiled at once is evaluated until that has cost as much as compiling would.
+
+    So shapes that change on every call do not compile on every call.
+    """
+
+    def __init__(self, engine: Engine, facts: Specialisation, folded: Mapping[int, Array], at_once: bool) -> None:
+        self.engine, self.facts, self._folded = engine, facts, folded
+        program = Program.load(self._key) if at_once and engine.cpu else None
+        self.outline = program.outline if program else _outline(self.segment)
+        self.inputs = {index: padded_zeros(type_) for index, type_ in facts.inputs}
+        self.outputs = {index: padded_zeros(type_) for index, type_ in self.outline.outputs.items()}
+        self.session: Session | None = None
+        self._bound_version, self._seconds_evaluating = -1, 0.0
+        if at_once and engine.cpu:
+            self._start_session(engine.cpu, program)
+
+    @functools.cached_property
+    def segment(self) -> Segment:
         from litejit.ops.core.lowering import lower_segment
 
-        self.engine, self.inputs, self.path = engine, inputs, path
-        types = {index: Type(x.shape, x.dtype) for index, x in inputs.items()}
-        self.segment = lower_segment(engine.model, subgraph, start, types, folded, engine.state.variables(), keep)
-        self.variables, self.shapes, self.stop = self.segment.variables, self.segment.shapes, self.segment.stop
-        self.outputs = {
-            i: padded_zeros(x.type) for i, x in zip(self.segment.outputs, self.segment.graph.outputs, strict=True)
-        }
+        subgraph, keep, _, start, inputs, variables = self.facts
+        return lower_segment(self.engine.model, subgraph, start, dict(inputs), self._folded, dict(variables), keep)
+
+    @property
+    def _key(self) -> str:
+        return cache.key_of(self.engine.digest, self.engine.cpu, self.facts)
 
     def run(self) -> None:
-        self.engine.state.declare(self.variables)
-        results = evaluate_graph(self.segment.graph, list(self.inputs.values()), self.engine.state)
+        state = self.engine.state
+        if self._bound_version != state.version:
+            state.declare(self.outline.variables)
+            if self.session:
+                self.session.bind(state)
+            self._bound_version = state.version
+        if self.session:
+            self.session.run()
+        else:
+            self._evaluate()
+
+    def _evaluate(self) -> None:
+        graph, start = self.segment.graph, time.perf_counter()
+        results = evaluate_graph(graph, list(self.inputs.values()), self.engine.state)
         for output, result in zip(self.outputs.values(), results, strict=True):
             output[...] = result
+        self._seconds_evaluating += time.perf_counter() - start
+        if self.engine.cpu and self._seconds_evaluating > COMPILE_SECONDS_PER_NODE * (len(graph.nodes) + 4):
+            self._start_session(self.engine.cpu, Program.load(self._key))
+
+    def _start_session(self, cpu: Cpu, program: Program | None) -> None:
+        from litejit.native.driver import driver_for
+        from litejit.runtime.session import Session
+
+        if program is None:
+            from litejit.runtime.compiler import compile_graph
+
+            program = compile_graph(self.segment.graph, self.outline, cpu)
+            program.save(self._key)
+        parts = []
+        if program.needs_python_parts:
+            from litejit.passes.fallback import python_parts, with_fallbacks
+
+            parts = python_parts(with_fallbacks(self.segment.graph))
+        arrays = [*self.inputs.values(), *self.outputs.values()]
+        self.session, self._bound_version = Session(program, arrays, parts, driver_for(cpu), self.engine.pool), -1
+        if self.outline.stop is None:
+            self.__dict__.pop("segment", None)  # It holds a second copy of the weights.
+
+
+def _outline(segment: Segment) -> Outline:
+    outputs = {index: value.type for index, value in zip(segment.outputs, segment.graph.outputs, strict=True)}
+    return Outline(outputs, segment.shapes, segment.variables, segment.stop)

@@ -168,7 +168,7 @@ def convolution_layer(
         return dynamic_range_layer(view(x), kernel, scales, bias, activation, margins, asymmetric)
     require_dtype(output, x.dtype)
     unsigned = x.dtype == np.uint8
-    real = multipliers(x, scales, output, np.float32 if unsigned else np.float64)
+    real = multipliers(x, scales, output, np.float64)
     short_significand = x.dtype == np.int16 and (bias.info.type if bias else bias_type) != "INT32"
     rounding: Rounding = requantize if short_significand else round_twice
     narrow = x.dtype == np.int16 and not short_significand and not x.zero_point and _fits_int32(kernel, bias)

@@ -1,0 +1,1 @@
+"""The kernels, each written once for all targets."""

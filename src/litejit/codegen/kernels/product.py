@@ -1,0 +1,140 @@
+"""Matrix products and convolutions: a tile of rows by a block of weight panels is summed in registers.
+
+The kernel's axes are [*batch, height, width, channel], where the rows at every height and width share
+their weights. An item is one block of panels on one band of tiles, sized so that the block stays in
+cache while the band passes.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+import numpy as np
+
+from litejit.codegen.kernels.elementwise import vector_lanes
+from litejit.codegen.kernels.frame import ENOUGH_ITEMS, Block, Frame, Place, grid, tile_counts, tile_origin, unravel
+from litejit.codegen.kernels.lanes import fold
+from litejit.codegen.kernels.reduction import finish, over_grid
+from litejit.codegen.language import Index, Vec, accumulate, concatenate, constant, loop, select, when
+from litejit.graph.scalar import BOOL, Expr
+from litejit.passes.machine import L1_BYTES, L2_BYTES, ceil_div
+from litejit.passes.tiling import best_tile
+
+UNROLLED_PRODUCTS = 96
+
+
+class Product:
+    def __init__(self, frame: Frame, core: Expr) -> None:
+        self.frame, self.core = frame, core
+        self.x, self.weights, self.start = (load.detail for load in core.args)
+        *self.batch, self.height, self.width, self.channels = frame.kernel.shape
+        *self.slow, self.run = frame.operands[self.x].shape[-core.detail :]
+        self.panels, *_, self.steps, self.panel, self.step = frame.operands[self.weights].shape[-core.detail - 3 :]
+        self.split = frame.machine.lanes // self.panel
+        """How many lanes share a channel."""
+        self.depth = math.prod(self.slow) * self.steps
+        tile = best_tile(frame.machine, self.height, self.width, self.panels, self.depth, core.dtype.kind == "i")
+        self.tile, self.block_panels = (tile.height, tile.width), tile.panels
+
+    def write(self) -> None:
+        counts = tile_counts((self.height, self.width), self.tile)
+        size = self.block_panels * self.panel
+        whole, rest = divmod(self.channels, size)
+        blocks, tiles = whole + (rest > 0), math.prod(counts)
+        band = self._band_tiles(tiles, blocks)
+        with self.frame.items([*self.batch, ceil_div(tiles, band), blocks]) as (*batch, band_number, number):
+            first = band_number * band
+            last = first + band if isinstance(first, int) else (first + band).at_most(tiles)
+            for block in Block(number, whole, size), Block(0, int(rest > 0), rest, whole * size):
+                if not block.total:
+                    continue
+                shares_items = isinstance(number, Vec) and block.total < blocks
+                with (
+                    when((number < whole) ^ (block.first > 0)) if shares_items else nullcontext(),
+                    loop(first, last) as tile,
+                ):
+                    corner = tile_origin(unravel(tile, counts), (self.height, self.width), self.tile)
+                    self._write_tile([*batch, *corner], block)
+
+    def _band_tiles(self, tiles: int, blocks: int) -> int:
+        frame = self.frame
+        row_bytes = self.run * frame.operands[self.x].dtype.itemsize + self.channels * frame.operands[0].dtype.itemsize
+        weight_bytes = self.panels * self.depth * frame.machine.vector_bytes
+        room = L1_BYTES // 2 if weight_bytes <= L1_BYTES // 2 else L2_BYTES // 4
+        bands = ceil_div(tiles * math.prod(self.tile) * row_bytes, room)
+        return ceil_div(tiles, max(bands, ceil_div(ENOUGH_ITEMS, blocks * math.prod(self.batch))))
+
+    def _write_tile(self, corner: list[Index], block: Block) -> None:
+        frame, lanes = self.frame, self.frame.machine.lanes
+        origin, panels = [*corner, block.start], ceil_div(block.size, self.panel)
+        rows = grid((1,) * len(self.batch) + self.tile)
+        steps = grid((1,) * len(self.batch) + self.tile + (panels * self.panel,))
+        real = steps[:, -1] < block.size
+
+        def starts(steps: np.ndarray, count: int) -> Vec:
+            return frame.load(self.start, Place(origin, steps[steps[:, -1] < block.size], count, block))
+
+        if self.split == 1:
+            sums: Sequence[Vec] = [starts(part, lanes) for part in np.split(steps, len(rows) * panels)]
+        else:
+            sums = [constant(0, self.core.dtype, lanes)] * (len(rows) * panels)
+        sums = fold(self._multiply(corner, rows, block, panels, sums), self.split, Vec.__add__, lanes)
+
+        kept = np.flatnonzero(real)
+        for place in Place.covering(
+            origin, steps[kept], max(vector_lanes(frame.kernel.formula, frame.machine), lanes), block
+        ):
+            picked, kept = kept[: len(place.steps)], kept[len(place.steps) :]
+            result = _pick(sums, picked, place.lanes)
+            finish(frame, self.core, place, result if self.split == 1 else result + starts(place.steps, place.lanes))
+
+    def _multiply(
+        self, corner: list[Index], rows: np.ndarray, block: Block, panels: int, sums: Sequence[Vec]
+    ) -> Sequence[Vec]:
+        frame = self.frame
+        x_strides, weight_strides = frame.operands[self.x].strides, frame.operands[self.weights].strides
+        row_offsets = (rows @ x_strides[: len(corner)]).tolist()
+        in_register = tuple((grid((self.panel, self.step)) @ weight_strides[-2:]).tolist())
+        first_panel = block.number * self.block_panels + block.first // self.panel
+
+        def add_step(index: list[Index], sums: Sequence[Vec], used: int = self.step) -> list[Vec]:
+            *slow, step = index
+            x_pointer = frame.pointer(self.x, [*corner, *slow, step * self.step])
+            weights_pointer = frame.pointer(self.weights, [*corner, first_panel, *index])
+            weights = [
+                frame.read(weights_pointer + panel * weight_strides[len(corner)], in_register)
+                for panel in range(panels)
+            ]
+            result = []
+            for row, offset in enumerate(row_offsets):
+                x = frame.read(
+                    x_pointer,
+                    tuple(offset + k * x_strides[-1] if k < used else None for k in range(self.step)) * self.panel,
+                )
+                if used < self.step:  # What lies beyond the row could be NaN, which a zero weight would not cancel.
+                    x = select(constant(np.arange(x.lanes) % self.step < used, BOOL), x, 0)
+                result += [frame.target.multiply_add(sums[row * panels + p], x, weights[p]) for p in range(panels)]
+            return result
+
+        unrolled = UNROLLED_PRODUCTS // len(sums)
+        unrolled = unrolled if self.depth <= unrolled else max(unrolled // 2, 1)
+        reads_past = self.run % self.step
+        if not reads_past or (self.core.dtype.kind == "i" and x_strides[-1] == 1):
+            return over_grid([*self.slow, self.steps], sums, add_step, unrolled)
+
+        def add_run(slow: list[Index], sums: Sequence[Vec]) -> list[Vec]:
+            sums = accumulate(self.steps - 1, sums, lambda step, carried: add_step([*slow, step], carried))
+            return add_step([*slow, self.steps - 1], sums, reads_past)
+
+        return over_grid(self.slow, sums, add_run, 1)
+
+
+def _pick(vectors: Sequence[Vec], positions: np.ndarray, lanes: int) -> Vec:
+    """The lanes at some positions of vectors laid end to end, one register at a time."""
+    width, registers = vectors[0].lanes, []
+    for start in range(0, len(positions), min(width, lanes)):
+        part = positions[start : start + min(width, lanes)]
+        first, last = part[0] // width, part[-1] // width
+        picks = (part - first * width).tolist()
+        registers.append(concatenate(vectors[first : last + 1]).shuffle(picks).part(0, min(width, lanes)))
+    return concatenate(registers).part(0, lanes)

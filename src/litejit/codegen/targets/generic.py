@@ -1,0 +1,74 @@
+"""The portable form of each step, on 128-bit vectors."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from litejit.codegen.language import Pointer, Vec, select
+from litejit.codegen.language.memory import observe
+from litejit.graph.bounds import type_bounds
+from litejit.graph.scalar import DType
+from litejit.passes.machine import Machine
+
+
+class Target:
+    def __init__(self, features: Collection[str]) -> None:
+        """`features` are LLVM's names for what the code may use."""
+        self.features = features
+        self.machine = self.describe()
+
+    def describe(self) -> Machine:
+        return Machine(vector_bytes=16, registers=16)
+
+    def multiply_add(self, sums: Vec, x: Vec, weights: Vec) -> Vec:
+        """Adds to each 32-bit lane the products of the elements in the same four bytes of x and the weights."""
+        if sums.dtype.kind == "f":
+            return x.intrinsic("fmuladd", weights, sums)
+        products = x.convert(np.int32) * weights.convert(np.int32)
+        even, odd = (products.shuffle(range(first, products.lanes, 2)) for first in (0, 1))
+        return sums + (even + odd)
+
+    def saturate(self, x: Vec, offset: int, dtype: DType) -> Vec:
+        """An int32 plus an offset, clamped into a narrower type."""
+        low, high = type_bounds(dtype)
+        return (x + offset).at_least(low).at_most(high).convert(dtype)
+
+    def lookup_byte(self, table: Pointer, index: Vec) -> Vec:
+        """Entries of a table of 256 bytes."""
+        return table.gather(index.convert(np.int32))
+
+    def round_even(self, x: Vec) -> Vec:
+        """Adding and subtracting a large number rounds without the C library."""
+        size, large = x.intrinsic("fabs"), 2.0 ** int(np.finfo(x.dtype.name).nmant)
+        return select(size < large, (size + large - large).intrinsic("copysign", x), x)
+
+    def floor(self, x: Vec) -> Vec:
+        nearest = self.round_even(x)
+        return select(nearest > x, nearest - 1.0, nearest)
+
+    def truncate(self, x: Vec) -> Vec:
+        return self.floor(x.intrinsic("fabs")).intrinsic("copysign", x)
+
+    def ldexp(self, x: Vec, exponent: Vec) -> Vec:
+        """x * 2**exponent in float32, for a whole exponent within 250 of zero."""
+        whole = (exponent + 1.5 * 2**23).reinterpret(np.int32) - int(np.float32(1.5 * 2**23).view(np.int32))
+        half = whole >> 1
+        first, second = (((part + 127) << 23).reinterpret(np.float32) for part in (half, whole - half))
+        return x * first * second
+
+    def truncated_multiply_add(self, a: Vec, b: Vec, c: Vec) -> Vec:
+        """The whole part of the exact a * b + c, as int32. Only for a machine that `truncates_fma`."""
+        raise NotImplementedError
+
+    def ticks(self) -> Vec:
+        """A counter that rises at a steady rate."""
+        return observe("readcyclecounter", np.int64)
+
+    def pause(self) -> None:
+        """One round of waiting for another thread."""
+
+    @contextmanager
+    def flushing_subnormals(self) -> Iterator[None]:
+        """Treats subnormal floats as zero, as LiteRT does, where they would be slow."""
+        yield

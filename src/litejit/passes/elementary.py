@@ -1,0 +1,157 @@
+"""Elementary float32 functions, and 16-bit floats, in terms of the operations that CPUs have.
+
+Each function is within 4 units in the last place, except that sin and cos are within 2e-7. Infinities
+and NaN give what C gives.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from litejit.graph import scalar
+from litejit.graph.scalar import Expr, clamp, copysign, fma, select
+
+F32, I32, U32 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.uint32)
+LN2_HIGH = 0.693359375
+LN2_LOW = math.log(2) - LN2_HIGH
+
+
+@functools.lru_cache(maxsize=256)
+def expand(formula: Expr) -> Expr:
+    return scalar.rewrite(formula, _expand_step)
+
+
+def _expand_step(expr: Expr) -> Expr:
+    if expr.op in _FUNCTIONS and expr.dtype == F32:
+        return _FUNCTIONS[expr.op](*expr.args)
+    if expr.op == "cast":
+        (x,) = expr.args
+        if x.dtype.name in _WIDENINGS:
+            return _expand_step(_WIDENINGS[x.dtype.name](x.bitcast(np.uint16).cast(U32)).cast(expr.dtype))
+        if expr.dtype.name in _NARROWINGS and (x.dtype == F32 or (x.dtype.kind in "iub" and x.dtype.itemsize <= 2)):
+            return _NARROWINGS[expr.dtype.name](x.cast(F32)).cast(np.uint16).bitcast(expr.dtype)
+    return expr
+
+
+def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+    """The coefficients begin with the constant term."""
+    result = scalar.literal(coefficients[-1], x.dtype)
+    for coefficient in reversed(coefficients[:-1]):
+        result = fma(result, x, coefficient)
+    return result
+
+
+def _split_exp(x: Expr) -> tuple[Expr, Expr, Expr]:
+    """Whole n, r and q with exp(x) = 2**n * (1 + r * q)."""
+    n = scalar.round_even(x * math.log2(math.e))
+    r = fma(n, -LN2_LOW, fma(n, -LN2_HIGH, x))
+    return n, r, _polynomial(r, EXP_COEFFICIENTS)
+
+
+def _exp(x: Expr) -> Expr:
+    n, r, q = _split_exp(clamp(x, -104.0, 89.0))
+    return scalar.apply("ldexp", fma(r, q, 1.0), n)
+
+
+def _expm1(x: Expr) -> Expr:
+    """exp(x) - 1 for |x| < 80."""
+    n, r, q = _split_exp(x)
+    power = scalar.apply("ldexp", 1.0, n)
+    return fma(r * q, power, power - 1.0)
+
+
+def _tanh(x: Expr) -> Expr:
+    grown = _expm1(scalar.minimum(abs(x), 10.0) * 2.0)
+    return copysign(grown / (grown + 2.0), x)
+
+
+def _erf(x: Expr) -> Expr:
+    size = scalar.minimum(abs(x), 4.0)
+    return copysign(_expm1(size * _polynomial(size, LOG_ERFC_COEFFICIENTS)), x)
+
+
+def _log(x: Expr) -> Expr:
+    """With x = 2**n * m and m near 1, log(m) is an odd series in (m - 1) / (m + 1)."""
+    n = (x.bitcast(I32) - int(np.float32(math.sqrt(0.5)).view(I32))) >> 23
+    m = (x.bitcast(I32) - (n << 23)).bitcast(F32)
+    s = (m - 1.0) / (m + 1.0)
+    series = s * _polynomial(s * s, [2 / k for k in (1, 3, 5, 7, 9)])
+    result = fma(n.cast(F32), LN2_HIGH, fma(n.cast(F32), LN2_LOW, series))
+    return select(x > 0.0, select(x < math.inf, result, x), select(scalar.equal(x, 0.0), -math.inf, x * math.nan))
+
+
+@functools.cache
+def _turn_table() -> list[int]:
+    """For each float32 exponent, the fraction of a full turn that its last place is worth, times 2**64."""
+    one = 1 << 320
+    pi = sum(
+        c * (-1) ** k * (one // ((2 * k + 1) * d ** (2 * k + 1))) for c, d in ((16, 5), (-4, 239)) for k in range(70)
+    )
+    return [(one << (exponent + 64)) // (pi << 151) % 2**64 for exponent in range(256)]
+
+
+def _sine_of_turns(x: Expr, eighths: int) -> Expr:
+    """sin(|x| + eighths * pi / 4). Whole turns drop out of a 64-bit product, however large x is."""
+    bits = abs(x).bitcast(U32)
+    significand = (bits & 0x7FFFFF | 0x800000).cast(np.uint64)
+    turns = significand * scalar.lookup(np.array(_turn_table(), np.uint64), (bits >> 23).cast(I32))
+    phase = ((turns >> 32).cast(U32) + (eighths << 29)).bitcast(I32)
+    mirrored = select((phase ^ phase << 1) < 0, -(2**31) - phase, phase)
+    return _small_sine(mirrored.cast(F32) * (math.pi / 2**31)) + (x - x)
+
+
+def _small_sine(x: Expr) -> Expr:
+    return fma(x * x * x, _polynomial(x * x, [(-1) ** k / math.factorial(2 * k + 1) for k in range(1, 7)]), x)
+
+
+def _sin(x: Expr) -> Expr:
+    return select(abs(x) < 1.5, _small_sine(x), _sine_of_turns(x, 0) * copysign(1.0, x))
+
+
+def _from_half(bits: Expr) -> Expr:
+    size = bits & 0x7FFF
+    normal = ((size << 13) + select(size >= 0x7C00, scalar.literal(224 << 23, U32), 112 << 23)).bitcast(F32)
+    subnormal = size.bitcast(I32).cast(F32) * 2.0**-24
+    return (select(size < 0x400, subnormal, normal).bitcast(U32) | (bits & 0x8000) << 16).bitcast(F32)
+
+
+def _to_half(x: Expr) -> Expr:
+    size = scalar.minimum(abs(x), 65536.0).bitcast(U32)
+    normal = (size - (112 << 23) + 0xFFF + (size >> 13 & 1)) >> 13
+    subnormal = (abs(x) + 0.5).bitcast(U32) & 0x7FF
+    finite = select(abs(x) < 2.0**-14, subnormal, normal)
+    return select(scalar.equal(x, x), finite, 0x7E00) | x.bitcast(U32) >> 16 & 0x8000
+
+
+def _to_bfloat(x: Expr) -> Expr:
+    bits = x.bitcast(U32)
+    return select(scalar.equal(x, x), (bits + 0x7FFF + (bits >> 16 & 1)) >> 16, 0x7FC0)
+
+
+EXP_COEFFICIENTS = (1.0, 0.500000006, 0.16666543, 0.041666282, 0.0083665856, 0.00139464506)
+"""A fit of (exp(r) - 1) / r for |r| <= ln(2) / 2."""
+LOG_ERFC_COEFFICIENTS = (
+    -1.12837919,
+    -0.636618163,
+    -0.102792974,
+    0.0192213038,
+    1.62085029e-05,
+    -0.00150865484,
+    0.000540417663,
+    -9.06775633e-05,
+    6.18635801e-06,
+)
+"""A fit of log(erfc(x)) / x for 0 <= x <= 4, weighted by its effect on erf."""
+
+_FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    "exp": _exp,
+    "log": _log,
+    "tanh": _tanh,
+    "erf": _erf,
+    "sin": _sin,
+    "cos": lambda x: _sine_of_turns(x, 2),
+}
+_WIDENINGS: dict[str, Callable[[Expr], Expr]] = {"float16": _from_half, "bfloat16": lambda b: (b << 16).bitcast(F32)}
+_NARROWINGS = {"float16": _to_half, "bfloat16": _to_bfloat}

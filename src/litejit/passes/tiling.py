@@ -1,0 +1,60 @@
+"""A cost model of the product kernel, which chooses how weights are packed and how registers are tiled.
+
+A step multiplies one broadcast piece of each row by one register of each weight panel. A core is
+taken to do two multiply-adds and two loads in a cycle, and a multiply-add to take four cycles.
+"""
+
+import functools
+from typing import NamedTuple
+
+from litejit.passes.machine import L1_BYTES, Machine, ceil_div
+
+LATENCY = 4
+
+
+class Tile(NamedTuple):
+    cycles: float
+    height: int
+    width: int
+    panels: int
+
+
+@functools.lru_cache(maxsize=1024)
+def best_tile(machine: Machine, height: int, width: int, panels: int, steps: int, integers: bool) -> Tile:
+    """The tile of rows and panels that covers a height x width grid of rows in the fewest cycles."""
+    spare = 2 if integers and not machine.multiplies_bytes else 1
+
+    def cycles(rows: int, block: int) -> float:
+        weight_load = 1.0 if block * steps * machine.vector_bytes <= L1_BYTES else 2.5
+        step = max(rows * block / 2, (rows + block * weight_load) / 1.8, LATENCY) + (rows + block * weight_load) / 16
+        return steps * step + 2.5 * rows * block + 12 if block else 0
+
+    candidates = []
+    for block in range(1, min(panels, 12) + 1):
+        most = max((machine.registers - spare - block) // block, 1)
+        whole, rest = divmod(panels, block)
+        for tile_width in range(1, min(most, width) + 1):
+            for tile_height in range(1, min(most // tile_width, height) + 1):
+                rows, count = tile_height * tile_width, ceil_div(height, tile_height) * ceil_div(width, tile_width)
+                total = count * (whole * cycles(rows, block) + cycles(rows, rest))
+                # A second copy of the loop for the remaining panels must earn its compile time.
+                total *= (1.02 if rest else 1) * (1.01 if tile_height > 1 else 1)
+                candidates.append(Tile(total, tile_height, tile_width, block))
+    return min(candidates)
+
+
+def best_split(machine: Machine, rows: int, channels: int, runs: int, run: int, group: int, packing: bool) -> int:
+    """How many lanes share a channel, each summing its own part of the depth.
+
+    More than one fills the lanes when there are few channels, at the cost of adding the parts up.
+    With `packing` the weights are packed in every run, unless a whole register holds one channel.
+    """
+
+    def cycles(split: int) -> float:
+        panels, steps = ceil_div(channels * split, machine.lanes), runs * ceil_div(run, split * group)
+        tile = best_tile(machine, 1, min(rows, 420), panels, steps, group > 1)
+        finishing = panels * (1.2 * (1 - 1 / split) - 2.5 * (1 - 1 / split))
+        packed = 4 * panels * steps if packing and split < machine.lanes else 0
+        return tile.cycles * rows / min(rows, 420) + rows * finishing + packed + (split > 1) * 0.06 * tile.cycles
+
+    return min((1 << power for power in range(machine.lanes.bit_length())), key=cycles)

@@ -1,0 +1,122 @@
+"""A compiled stage as plain data: all that a warm start needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from litejit.graph.layout import Layout, Shape
+from litejit.graph.nodes import Type, Variable
+from litejit.graph.scalar import DType
+from litejit.native import cache
+
+ARENA, CONSTANTS, FIRST_ARRAY = range(3)
+"""The spaces that operands lie in. After these come an array for each input, output and variable, then the others."""
+
+
+class Region(NamedTuple):
+    """An array in a space. `start` counts bytes."""
+
+    space: int
+    start: int
+    dtype: DType
+    layout: Layout
+
+
+class Step(NamedTuple):
+    """A kernel call, a call of Python, or a jump. Steps refer to each other by position."""
+
+    following: int
+    origin: str = ""
+    symbol: str | None = None
+    operands: tuple[tuple[int, int], ...] = ()
+    """The space and first byte of each operand of the kernel."""
+    items: int = 0
+    cycles: float = 0
+    macs: int = 0
+    element_size: int = 0
+    shape: Shape = ()
+    flag: tuple[int, int] | None = None
+    if_clear: int = 0
+    """With a flag, the step that comes instead of `following` when the flag is false."""
+    python: int | None = None
+    """The position of a call among the program's calls of Python."""
+
+
+class PythonStep(NamedTuple):
+    function: int | str
+    inputs: list[Region]
+    outputs: list[Region]
+    message: str
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What a stage looks like from outside."""
+
+    outputs: dict[int, Type]
+    shapes: dict[int, Shape]
+    variables: dict[str, Variable]
+    stop: int | None
+
+
+@dataclass(frozen=True)
+class Program:
+    outline: Outline
+    steps: list[Step]
+    python_steps: list[PythonStep]
+    arena_size: int
+    variable_keys: list[str]
+    objects: list[tuple[int, int | None]]
+    """The size of each array of Python objects and, for a constant, its position among the graph's Python parts."""
+    code: bytes
+    constants: memoryview
+
+    @property
+    def needs_python_parts(self) -> bool:
+        """Whether the operators must be called again, for the functions and objects that cannot be stored."""
+        has_functions = any(isinstance(step.function, int) for step in self.python_steps)
+        return has_functions or any(part is not None for _, part in self.objects)
+
+    def save(self, key: str) -> None:
+        outline = self.outline
+        header = {
+            "outputs": [(index, shape, dtype.name) for index, (shape, dtype) in outline.outputs.items()],
+            "shapes": list(outline.shapes.items()),
+            "variables": [(name, shape, dtype.name, fill) for name, (shape, dtype, fill) in outline.variables.items()],
+            "stop": outline.stop,
+            "steps": self.steps,
+            "python": [
+                (f, _plain(inputs), _plain(outputs), message) for f, inputs, outputs, message in self.python_steps
+            ],
+            "rest": (self.arena_size, self.variable_keys, self.objects),
+        }
+        cache.save(key, header, [self.code, self.constants])
+
+    @staticmethod
+    def load(key: str) -> Program | None:
+        if (entry := cache.load(key)) is None:
+            return None
+        header, (code, constants) = entry
+        outline = Outline(
+            {index: Type(tuple(shape), np.dtype(dtype)) for index, shape, dtype in header["outputs"]},
+            {index: tuple(shape) for index, shape in header["shapes"]},
+            {name: Variable(tuple(shape), np.dtype(dtype), fill) for name, shape, dtype, fill in header["variables"]},
+            header["stop"],
+        )
+        calls = [
+            PythonStep(f, _regions(inputs), _regions(outputs), text) for f, inputs, outputs, text in header["python"]
+        ]
+        arena_size, variable_keys, objects = header["rest"]
+        steps = [Step(*step) for step in header["steps"]]
+        return Program(outline, steps, calls, arena_size, variable_keys, objects, bytes(code), constants)
+
+
+def _plain(regions: list[Region]) -> list[Any]:
+    return [(space, start, dtype.name, layout) for space, start, dtype, layout in regions]
+
+
+def _regions(plain: list[Any]) -> list[Region]:
+    return [Region(space, start, np.dtype(dtype), Layout(*layout)) for space, start, dtype, layout in plain]

@@ -1,0 +1,107 @@
+"""A program bound to memory, ready to run."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from litejit.codegen.protocol import Row
+from litejit.evaluate import State, padded_zeros, strided
+from litejit.evaluate.graphs import fail_check
+from litejit.graph.nodes import Type, blame
+from litejit.graph.scalar import Array
+from litejit.native.driver import Driver
+from litejit.native.llvm import Library
+from litejit.native.pool import Pool
+from litejit.runtime.program import Program, PythonStep, Region, Step
+
+CYCLES_PER_THREAD = 1200
+"""The least work that repays handing it to another thread."""
+
+_BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.int64)
+
+
+class Session:
+    def __init__(
+        self, program: Program, arrays: Sequence[Array], python_parts: Sequence[Any], driver: Driver, pool: Pool
+    ) -> None:
+        """`arrays` are the inputs and then the outputs."""
+        self.program, self._parts, self._driver, self._pool = program, python_parts, driver, pool
+        symbols = sorted({step.symbol for step in program.steps if step.symbol})
+        self._library = Library(program.code, symbols) if symbols else None
+        self.kernels = self._library.addresses if self._library else {}
+        arena = padded_zeros(Type((program.arena_size,), _BYTE))
+        self._leading = [arena, np.frombuffer(program.constants, _BYTE), *arrays]
+        self._objects = [
+            np.full(size, None) if part is None else python_parts[part].constant.ravel()
+            for size, part in program.objects
+        ]
+
+    def bind(self, state: State, more_spaces: Sequence[Array] = ()) -> None:
+        """Lays out the table of steps. It must be called again when the state's arrays have changed."""
+        steps = self.program.steps
+        self._spaces = [*self._leading, *(state.arrays[key] for key in self.program.variable_keys), *self._objects]
+        self._spaces += more_spaces
+        self._table, self._rows = self._lay_out(steps)
+        self._calls = {
+            row: (self._python_call(self.program.python_steps[step.python]), step.origin, self._rows[step.following])
+            for step, row in zip(steps, self._rows, strict=False)
+            if step.python is not None
+        }
+        self._is_shared = any(self._threads(step) > 1 for step in steps)
+
+    def run(self) -> None:
+        if self._is_shared and self._pool.sleepers:
+            self._pool.wake()
+        row = self._rows[0]
+        while row:
+            row = self._take_python_step(row) if row & 1 else self._driver.run(row, self._pool.address)
+
+    def _take_python_step(self, row: int) -> int:
+        call, origin, following = self._calls[row]
+        try:
+            call()
+        except Exception:
+            with blame(origin):
+                raise
+        return following
+
+    def _lay_out(self, steps: Sequence[Step]) -> tuple[Array, list[int]]:
+        """The table, and the address that leads to each step. One more address, 0, ends the run."""
+        sizes = [Row.OPERANDS + len(step.operands) for step in steps]
+        table = padded_zeros(Type((sum(sizes),), _WORD))
+        starts = (table.ctypes.data + 8 * np.cumsum([0, *sizes])).tolist()
+        rows = [start + (step.python is not None) for start, step in zip(starts, steps, strict=False)] + [0]
+        bases, words = [space.ctypes.data for space in self._spaces], list[int]()
+        for step in steps:
+            kernel = self.kernels[step.symbol] if step.symbol else 0
+            flag = bases[step.flag[0]] + step.flag[1] if step.flag else starts[0]
+            if_clear = rows[step.if_clear if step.flag else step.following]
+            words += [kernel, step.items, self._threads(step), flag, rows[step.following], if_clear]
+            words += [bases[space] + start for space, start in step.operands]
+        table[:] = words
+        return table, rows
+
+    def _threads(self, step: Step) -> int:
+        return max(min(self._pool.threads, step.items, int(step.cycles // CYCLES_PER_THREAD)), 1)
+
+    def _python_call(self, step: PythonStep) -> Callable[[], None]:
+        inputs, outputs = ([*map(self._view, regions)] for regions in (step.inputs, step.outputs))
+        if step.function == "fail":
+            return lambda: fail_check(step.message, *inputs)
+        function = (lambda x: [x]) if isinstance(step.function, str) else self._parts[step.function]
+
+        def call() -> None:
+            with np.errstate(all="ignore"):
+                for output, result in zip(outputs, function(*inputs), strict=True):
+                    output[...] = np.asarray(result, output.dtype).reshape(output.shape)
+
+        return call
+
+    def _view(self, region: Region) -> Array:
+        space, start, dtype, layout = region
+        flat = self._spaces[space].reshape(-1)
+        if not dtype.hasobject:
+            flat = flat.view(np.uint8)[start:]
+            flat = flat[: len(flat) - len(flat) % dtype.itemsize].view(dtype)
+        return strided(flat, layout)
