@@ -5,7 +5,7 @@ import numpy as np
 from litejit.codegen.module import Module
 from litejit.codegen.targets import TARGETS
 from litejit.evaluate import padded_zeros
-from litejit.evaluate.state import OVERREAD
+from litejit.evaluate.arrays import OVERREAD
 from litejit.graph.nodes import Graph, Type, Value
 from litejit.graph.scalar import Array
 from litejit.native import Cpu
