@@ -5,7 +5,7 @@ import numpy as np
 from litejit.codegen.module import Module
 from litejit.codegen.targets import TARGETS
 from litejit.evaluate import padded_zeros
-from litejit.evaluate.arrays import OVERREAD
+from litejit.evaluate.arrays import OVERREAD, guard_mode
 from litejit.graph.nodes import Graph, Type, Value
 from litejit.graph.scalar import Array
 from litejit.native import Cpu
@@ -51,10 +51,11 @@ class _Memory:
     def __init__(self, planned: Plan) -> None:
         schedule = planned.schedule
         arrays = [*schedule.inputs, *schedule.outputs, *schedule.variables.values()]
-        self._places = {value: (ARENA, offset) for value, offset in planned.offsets.items()}
+        self._is_guarded = bool(guard_mode())
+        self._places = {value: (ARENA, offset) for value, offset in planned.offsets.items() if not self._is_guarded}
         self._places |= {value: (space, 0) for space, value in enumerate(arrays, FIRST_ARRAY)}
         self._first_object = FIRST_ARRAY + len(arrays)
-        self.objects: list[tuple[int, int | None]] = []
+        self.objects: list[tuple[int, int | None] | Value] = []
         self._python_parts = schedule.python_parts
         self._constants: list[tuple[int, Array]] = []
         self._constants_size = 0
@@ -75,11 +76,12 @@ class _Memory:
 
     def _place(self, value: Value) -> tuple[int, int]:
         if value not in self._places:
-            self._places[value] = self._new_objects(value) if value.dtype.hasobject else self._new_constant(value)
+            is_alone = value.dtype.hasobject or self._is_guarded
+            self._places[value] = self._new_objects(value) if is_alone else self._new_constant(value)
         return self._places[value]
 
     def _new_objects(self, value: Value) -> tuple[int, int]:
-        self.objects.append((value.size, self._python_parts.get(value)))
+        self.objects.append((value.size, self._python_parts.get(value)) if value.dtype.hasobject else value)
         return self._first_object + len(self.objects) - 1, 0
 
     def _new_constant(self, value: Value) -> tuple[int, int]:

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from litejit.evaluate.arrays import guard_mode
 from litejit.graph.layout import Layout, Shape
-from litejit.graph.nodes import Type, Variable
+from litejit.graph.nodes import Type, Value, Variable
 from litejit.graph.scalar import DType
 from litejit.native import cache
 
@@ -69,8 +70,11 @@ class Program:
     python_steps: list[PythonStep]
     arena_size: int
     variable_keys: list[str]
-    objects: list[tuple[int, int | None]]
-    """The size of each array of Python objects and, for a constant, its position among the graph's Python parts."""
+    objects: list[tuple[int, int | None] | Value]
+    """The size of each array of Python objects and, for a constant, its position among the graph's Python parts.
+
+    With guard pages, each value of the arena and each constant is here too, and the program is not stored.
+    """
     code: bytes
     constants: memoryview
 
@@ -78,9 +82,11 @@ class Program:
     def needs_python_parts(self) -> bool:
         """Whether the operators must be called again, for the functions and objects that cannot be stored."""
         has_functions = any(isinstance(step.function, int) for step in self.python_steps)
-        return has_functions or any(part is not None for _, part in self.objects)
+        return has_functions or any(not isinstance(x, Value) and x[1] is not None for x in self.objects)
 
     def save(self, key: str) -> None:
+        if guard_mode():
+            return
         outline = self.outline
         header = {
             "outputs": [(index, shape, dtype.name) for index, (shape, dtype) in outline.outputs.items()],
@@ -97,7 +103,7 @@ class Program:
 
     @staticmethod
     def load(key: str) -> Program | None:
-        if (entry := cache.load(key)) is None:
+        if guard_mode() or (entry := cache.load(key)) is None:
             return None
         header, (code, constants) = entry
         outline = Outline(

@@ -7,8 +7,10 @@ import numpy as np
 
 from litejit.codegen.protocol import Row
 from litejit.evaluate import State, padded_zeros, strided
+from litejit.evaluate.arrays import guard_mode
 from litejit.evaluate.graphs import fail_check
-from litejit.graph.nodes import Type, blame
+from litejit.evaluate.guards import check_canaries
+from litejit.graph.nodes import Type, Value, blame
 from litejit.graph.scalar import Array
 from litejit.native.driver import Driver
 from litejit.native.llvm import Library
@@ -32,10 +34,8 @@ class Session:
         self.kernels = self._library.addresses if self._library else {}
         arena = padded_zeros(Type((program.arena_size,), _BYTE))
         self._leading = [arena, np.frombuffer(program.constants, _BYTE), *arrays]
-        self._objects = [
-            np.full(size, None) if part is None else python_parts[part].constant.ravel()
-            for size, part in program.objects
-        ]
+        self._objects = [*map(self._own_array, program.objects)]
+        self._is_guarded = bool(guard_mode())
 
     def bind(self, state: State, more_spaces: Sequence[Array] = ()) -> None:
         """Lays out the table of steps. It must be called again when the state's arrays have changed."""
@@ -56,6 +56,17 @@ class Session:
         row = self._rows[0]
         while row:
             row = self._take_python_step(row) if row & 1 else self._driver.run(row, self._pool.address)
+        if self._is_guarded:
+            check_canaries(self._spaces)
+
+    def _own_array(self, entry: tuple[int, int | None] | Value) -> Array:
+        if not isinstance(entry, Value):
+            size, part = entry
+            return np.full(size, None) if part is None else np.ravel(self._parts[part].constant)
+        array = padded_zeros(entry.type)
+        if entry.constant is not None:
+            array[...] = entry.constant
+        return array
 
     def _take_python_step(self, row: int) -> int:
         call, origin, following = self._calls[row]
