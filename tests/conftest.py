@@ -27,3 +27,22 @@ def target(request, monkeypatch):
             pytest.skip(f"this CPU cannot run {request.param}")
     monkeypatch.setenv("LITEJIT_TARGET", request.param)
     return request.param
+
+
+def pytest_addoption(parser):
+    parser.addoption("--more-cases", type=int, default=1, metavar="N", help="run N times as many random cases")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cases(count): repeats a test, each time with other numbers from `rng`")
+
+
+def pytest_generate_tests(metafunc):
+    if marker := metafunc.definition.get_closest_marker("cases"):
+        metafunc.parametrize("case", range(marker.args[0] * metafunc.config.getoption("--more-cases")))
+
+
+@pytest.fixture(autouse=True)
+def case():
+    """The number of a repetition of a test that is marked `cases`."""
+    return 0
