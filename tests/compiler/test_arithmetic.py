@@ -1,0 +1,62 @@
+"""The arithmetic that the compiler substitutes: polynomials, 16-bit floats and cheaper requantisation."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+from support import Const, Input, Output, one_operator, run_litejit
+from support.elementwise import side_by_side
+
+TINY = np.finfo(np.float32).tiny
+FUNCTIONS = {"EXP": np.exp, "LOG": np.log, "TANH": np.tanh, "FlexErf": np.vectorize(math.erf)}
+WAVES = {"SIN": np.sin, "COS": np.cos}
+
+
+@pytest.mark.cases(1)
+def test_elementary_functions_keep_their_bounds(rng, target):
+    """4 units in the last place, or 2e-7 for sin and cos. Subnormal numbers count as zero."""
+    any_bits = rng.integers(2**32, size=100_000, dtype=np.uint32).view(np.float32)
+    spans = [rng.uniform(-span, span, 50_000) for span in (1, 5, 110)]
+    x = np.concatenate([any_bits, *spans, rng.normal(1, 1e-3, 9999), [0, np.inf, -np.inf, np.nan]], dtype=np.float32)
+    x = Input(x[~(abs(x) < TINY) | (x == 0)])
+    results = run_litejit(side_by_side((name, [x], np.float32) for name in FUNCTIONS | WAVES))
+    for (name, function), actual in zip((FUNCTIONS | WAVES).items(), results, strict=True):
+        with np.errstate(all="ignore"):
+            exact = function(x.example.astype(np.float64))
+            rounded = exact.astype(np.float32)
+        finite = np.isfinite(rounded)
+        np.testing.assert_array_equal(actual[~finite], rounded[~finite], name)
+        size = abs(rounded[finite])
+        allowed = 2e-7 if name in WAVES else np.where(size < TINY, TINY, 4 * np.spacing(size).astype(np.float64))
+        excess = abs(actual[finite] - exact[finite]) / allowed
+        assert excess.max() <= 1, f"{name} of {x.example[finite][excess.argmax()]}"
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_16_bit_floats_convert_exactly(target, dtype):
+    """Every value is widened. Each midpoint and its two neighbours are narrowed."""
+    narrow = np.arange(2**16, dtype=np.uint16).view(dtype)
+    with np.errstate(all="ignore"):
+        wide = narrow.astype(np.float32)
+        middle = wide[:-1] / 2 + wide[1:] / 2
+        x = np.concatenate([wide, middle, np.nextafter(middle, np.inf), np.nextafter(middle, -np.inf), [65520, 1e30]])
+        x = x.astype(np.float32)
+        widened, narrowed = run_litejit(side_by_side([("CAST", [narrow], np.float32), ("CAST", [x], dtype)]))
+        np.testing.assert_array_equal(widened, wide)
+        np.testing.assert_array_equal(narrowed.astype(np.float32), x.astype(dtype).astype(np.float32))
+
+
+@pytest.mark.cases(2)
+@pytest.mark.parametrize("name", ["CONV_2D", "FULLY_CONNECTED"])
+def test_requantization_of_every_sum(rng, check, name):
+    """The two operators round differently. Each channel sees 16,384 consecutive sums around a step of its output."""
+    count, zero = 16, int(rng.choice([-128, rng.integers(-128, 128)]))
+    x = np.int8(np.stack(np.meshgrid(range(64), range(-128, 128)), -1))[None]
+    # Powers of two and small fractions make ties. One channel that cannot be proved keeps the layer exact.
+    factors = rng.choice([np.ones(count), rng.integers(5, 10, count) / 10, *rng.uniform(0.5, 1, (2, count))])
+    scales = np.float32(factors * 2.0 ** -rng.integers(0, rng.choice([10, 16, 23]), count))
+    bias = Const(np.int32((rng.integers(-128, 128, count) - zero + 0.5) / scales), scales)
+    weights = np.tile(np.int8([1, 64]), (count, 1, 1, 1) if name == "CONV_2D" else (count, 1))
+    model = one_operator(name, [Input(x, 1.0), Const(weights, scales), bias], Output(np.int8, 1.0, zero))
+    check(model, [x])
