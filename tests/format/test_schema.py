@@ -9,7 +9,7 @@ from ai_edge_litert import schema_py_generated as generated
 from support.options import members, squash
 
 from litejit.format import schema
-from litejit.format.tables import read_root
+from litejit.format.tables import Allowance, read_root
 
 STORED_AS = {"bool": "Bool", "byte": "Int8", "ubyte": "Uint8", "ushort": "Uint16", "int": "Int32", "uint": "Uint32"}
 STORED_AS |= {"long": "Int64", "ulong": "Uint64", "float": "Float32"}
@@ -66,6 +66,6 @@ def test_enum_vectors_and_wide_scalars():
     )
     builder = flatbuffers.Builder()
     builder.Finish(options.Pack(builder))
-    table = read_root(bytes(builder.Output()), "StablehloConvolutionOptions")
+    table = read_root(bytes(builder.Output()), "StablehloConvolutionOptions", Allowance(1000).spend)
     assert (table["window_reversal"], table["precision_config"]) == ((True, False), ("HIGHEST", "DEFAULT"))
     assert (table["feature_group_count"], table["padding"], table["lhs_dilation"]) == (-(2**40), (2**40,), ())

@@ -87,7 +87,7 @@ class Signature:
     outputs: Mapping[str, int]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class Model:
     subgraphs: tuple[Subgraph, ...]
     signatures: Mapping[str, Signature]

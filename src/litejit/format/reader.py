@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
+from litejit.format.limits import MAX_PARTS, check_count, max_bytes_read
 from litejit.format.model import ABSENT, Model, Operator, Signature, Subgraph
 from litejit.format.schema import BUILTIN_OPERATORS
-from litejit.format.tables import Table, read_root, read_span
+from litejit.format.tables import Allowance, Table, read_root, read_span
 from litejit.format.tensors import check_indices, read_tensor
 
 _T = TypeVar("_T")
@@ -47,8 +48,8 @@ def _operator_code(table: Table) -> _OperatorCode:
 class _Reader:
     """Holds the parts of a model that its subgraphs and metadata refer to by index."""
 
-    def __init__(self, content: bytes, root: Table) -> None:
-        self.content = content
+    def __init__(self, content: bytes, root: Table, spend: Callable[[int], None]) -> None:
+        self.content, self.spend = content, spend
         self.subgraph_count = len(root["subgraphs"])
         self.codes = _read_each("operator code", root["operator_codes"], _operator_code)
         self.buffers = [
@@ -64,6 +65,7 @@ class _Reader:
 
     def operator(self, table: Table, tensor_count: int) -> Operator:
         inputs, outputs, intermediates = table["inputs"], table["outputs"], table["intermediates"]
+        check_count("inputs or outputs", max(len(inputs), len(outputs)), MAX_PARTS)
         check_indices("operator code", (table["opcode_index"],), len(self.codes))
         check_indices("tensor", inputs + intermediates, tensor_count, ABSENT)
         check_indices("tensor", outputs, tensor_count)
@@ -72,9 +74,9 @@ class _Reader:
         for field, value in options.items():
             if field.endswith(_SUBGRAPH_FIELD_ENDINGS):
                 check_indices("subgraph", value if isinstance(value, tuple) else (value,), self.subgraph_count)
-        custom = table["custom_options"] or bytes(
-            read_span(self.content, table["large_custom_options_offset"], table["large_custom_options_size"]) or b""
-        )
+        large = read_span(self.content, table["large_custom_options_offset"], table["large_custom_options_size"])
+        custom = table["custom_options"] or bytes(large or b"")
+        self.spend(len(custom))
         return Operator(name, is_custom, version, inputs, outputs, intermediates, MappingProxyType(options), custom)
 
     def metadata(self, table: Table) -> tuple[str, memoryview]:
@@ -101,12 +103,13 @@ def _model(content: bytes) -> Model:
         raise ValueError(f"it is cut short or of another format: it has only {len(content)} bytes")
     if content[4:8] != b"TFL3":
         raise ValueError("it is of another format: bytes 4 to 7 are not 'TFL3'")
-    root = read_root(content, "Model")
+    spend = Allowance(max_bytes_read(len(content))).spend
+    root = read_root(content, "Model", spend)
     if root["version"] != _SCHEMA_VERSION:
         raise ValueError(f"its schema version is {root['version']}, not {_SCHEMA_VERSION}")
     if not root["subgraphs"]:
         raise ValueError("it has no subgraphs")
-    reader = _Reader(content, root)
+    reader = _Reader(content, root, spend)
     subgraphs = _read_each("subgraph", root["subgraphs"], reader.subgraph)
     signatures = dict(_read_each("signature", root["signature_defs"], _signature, subgraphs))
     metadata = dict(_read_each("metadata", root["metadata"], reader.metadata))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from litejit.format.limits import MAX_OPERATORS, MAX_SUBGRAPHS, MAX_TENSORS, check_count
 from litejit.format.schema import ENUMS, UNIONS, fields_of
 
 Table = dict[str, Any]
@@ -18,8 +19,21 @@ Table = dict[str, Any]
 _SCALARS = {"bool": "?", "byte": "b", "ubyte": "B", "ushort": "H", "int": "i", "uint": "I", "long": "q", "ulong": "Q"}
 _SCALARS["float"] = "f"
 _OUT_OF_BOUNDS = "it is cut short or damaged: an offset or a length reaches outside the file"
+_MOST_TABLES = {"SubGraph": MAX_SUBGRAPHS, "Operator": MAX_OPERATORS, "Tensor": MAX_TENSORS}
 _signed = struct.Struct("<i").unpack_from
 _unsigned = struct.Struct("<I").unpack_from
+
+
+class Allowance:
+    """How many more bytes may be read. Without it, tables that share their parts could take for ever."""
+
+    def __init__(self, size: int) -> None:
+        self._left = size
+
+    def spend(self, size: int) -> None:
+        self._left -= size
+        if self._left < 0:
+            raise ValueError("it is damaged: it refers to the same data more often than litejit's limit allows")
 
 
 class _Names(dict[int, str]):
@@ -71,8 +85,8 @@ class _Layout(NamedTuple):
 class _Walk:
     """Makes a function from position to value for each type, once."""
 
-    def __init__(self, content: bytes) -> None:
-        self.content = content
+    def __init__(self, content: bytes, spend: Callable[[int], None]) -> None:
+        self.content, self.spend = content, spend
         self.readers: dict[str, Callable[[int], Any]] = {}
 
     def reader(self, kind: str) -> Callable[[int], Any]:
@@ -109,6 +123,7 @@ class _Walk:
             raise ValueError(_OUT_OF_BOUNDS)
         (size,) = struct.unpack_from("<H", self.content, vtable)
         offsets = struct.unpack_from(f"<{size // 2}H", self.content, vtable)[2:]
+        self.spend(size)
         present = [
             (offsets[slot], name, kind) for slot, name, kind, _ in fields_of(table) if any(offsets[slot : slot + 1])
         ]
@@ -130,28 +145,35 @@ class _Walk:
 
     def _vector_reader(self, kind: str) -> Callable[[int], Any]:
         content, whole, size = self.content, memoryview(self.content), len(self.content)
+        spend = self.spend
         element = kind[1:-1] if kind[0] in "[{" else "ubyte"
         code = _struct_code(element)
         dtype = np.dtype(f"<{code}")
         unpacker = cache(lambda count: struct.Struct(f"<4x{count}{code}").unpack_from)
 
         def numbers(position: int) -> tuple[Any, ...]:
-            return unpacker(_unsigned(content, position)[0])(content, position)
+            values = unpacker(_unsigned(content, position)[0])(content, position)
+            spend(4 * len(values))
+            return values
 
         def view(position: int) -> memoryview:
             end = position + 4 + _unsigned(content, position)[0] * dtype.itemsize
             if end > size:
                 raise ValueError(_OUT_OF_BOUNDS)
+            spend(0 if kind == "view" else end - position)
             return whole[position + 4 : end]
 
         def string(position: int) -> str:
             end = position + 4 + _unsigned(content, position)[0]
             if end >= size:  # A zero byte follows the text.
                 raise ValueError(_OUT_OF_BOUNDS)
+            spend(end - position)
             return content[position + 4 : end].decode("utf-8", "replace")
 
         def tables(position: int) -> list[Table]:
-            read = self.reader(element)
+            read, count = self.reader(element), _unsigned(content, position)[0]
+            if element in _MOST_TABLES and position + 4 * count < size:
+                check_count(f"{element.lower()}s", count, _MOST_TABLES[element])
             return [read(position + 4 * index + offset) for index, offset in enumerate(numbers(position), 1)]
 
         if kind == "string":
@@ -167,9 +189,9 @@ class _Walk:
         return numbers if element in _SCALARS else tables
 
 
-def read_root(content: bytes, table: str) -> Table:
+def read_root(content: bytes, table: str, spend: Callable[[int], None]) -> Table:
     """The root table and all that it refers to. An absent table, union or view is None; other vectors are empty."""
-    walk = _Walk(content)
+    walk = _Walk(content, spend)
     try:
         root: Table = walk.reader(table)(_unsigned(content)[0])
     except struct.error:

@@ -6,6 +6,7 @@ import numpy as np
 
 from litejit.format.constants import checked_data
 from litejit.format.dtypes import dtype_of
+from litejit.format.limits import check_shape
 from litejit.format.model import ABSENT, Quantization, SparseDimension, Sparsity, TensorInfo
 from litejit.format.tables import Table
 
@@ -70,6 +71,7 @@ def read_tensor(table: Table, buffers: Sequence[memoryview | None], tensor_count
     shape, type_name, buffer = table["shape"], table["type"], table["buffer"]
     if shape and min(shape) < 0:
         raise ValueError(f"its shape {list(shape)} has a negative dimension")
+    check_shape(shape)
     signature = table["shape_signature"]
     if signature and (len(signature) != len(shape) or min(signature) < -1):
         raise ValueError(f"its shape signature {list(signature)} does not fit its shape {list(shape)}")

@@ -92,5 +92,7 @@ def blame(origin: str) -> Iterator[None]:
     """Turns the failure of an operator, whose inputs or options were wrong, into a RuntimeError that names it."""
     try:
         yield
-    except (ValueError, TypeError, LookupError, ArithmeticError, MemoryError) as error:
+    except MemoryError as error:
+        raise RuntimeError(f"{origin}: out of memory. {error}".rstrip()) from error
+    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
         raise RuntimeError(f"{origin}: {error}") from error

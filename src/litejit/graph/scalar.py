@@ -110,8 +110,11 @@ def literal(number: Number, dtype: DTypeLike) -> Expr:
     plain = number.item() if isinstance(number, np.generic) else number
     if np.dtype(dtype).kind in "iub" and not isinstance(plain, int):
         raise TypeError(f"{number!r} is not a value of {np.dtype(dtype)}")
-    with np.errstate(over="ignore"):
-        return Expr("literal", dtype, (), np.array(plain, dtype).tobytes())
+    try:
+        with np.errstate(over="ignore"):
+            return Expr("literal", dtype, (), np.array(plain, dtype).tobytes())
+    except OverflowError:
+        raise ValueError(f"a zero point, size or option gives {plain}, which {np.dtype(dtype)} cannot hold") from None
 
 
 def _unify(op: str, terms: tuple[Term, ...]) -> tuple[Expr, ...]:

@@ -17,9 +17,22 @@ from litejit.trace.movement import (
     view,
     windows,
 )
-from litejit.trace.recorder import NeedsRunTime, Operand, Recorder, as_value, constant, current, emit, known, recording
+from litejit.trace.recorder import (
+    Budget,
+    NeedsRunTime,
+    Operand,
+    Recorder,
+    as_value,
+    constant,
+    current,
+    emit,
+    known,
+    recording,
+    reserve,
+)
 
 __all__ = [
+    "Budget",
     "NeedsRunTime",
     "Operand",
     "Recorder",
@@ -49,6 +62,7 @@ __all__ = [
     "read",
     "recording",
     "reduce",
+    "reserve",
     "reshape",
     "scatter",
     "slice_axis",

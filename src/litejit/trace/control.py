@@ -82,7 +82,7 @@ def _types(values: Sequence[Value]) -> list[Type]:
 def _trace(function: Block, types: Sequence[Type]) -> Graph:
     """A function that fails while it is traced may never be called, so the run decides."""
     inputs = tuple(Value(*type_) for type_ in types)
-    with recording(Recorder(current().variables, origin=current().origin)) as recorder:
+    with recording(Recorder(current().variables, origin=current().origin, budget=current().budget)) as recorder:
         try:
             return Graph(inputs, recorder.nodes, tuple(map(as_value, function(*inputs))))
         except RuntimeError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -13,18 +13,27 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from litejit.evaluate import State, evaluate_node
-from litejit.graph.nodes import Node, Primitive, Value, Variable, require
-from litejit.graph.primitives import Check, View
+from litejit.format import limits
+from litejit.graph.nodes import Node, Primitive, Type, Value, Variable
+from litejit.graph.primitives import Check, Contract, Gather, Map, Scatter, View
 from litejit.graph.scalar import Array
 
 Operand: TypeAlias = Value | Array | np.generic
 """NumPy arrays and scalars stand for constants."""
 
-MAX_ELEMENTS = 2**31 - 1
+SMALL_FOLD = 256
+"""So few elements are always folded, since shapes are computed from them."""
 
 
 class NeedsRunTime(Exception):
     """The operator's shapes depend on data, so it is to be called during the run, on constants."""
+
+
+@dataclass
+class Budget:
+    """How many more elements may be folded. The branches and loops of a graph share it."""
+
+    work: float = math.inf
 
 
 @dataclass
@@ -35,6 +44,14 @@ class Recorder:
     """Set during a run, when all values are constants and effects take place at once."""
     nodes: list[Node] = field(default_factory=list)
     origin: str = ""
+    budget: Budget = field(default_factory=Budget)
+
+    def affords(self, work: int) -> bool:
+        """Whether so many elements may be computed now. If so, they are charged to the budget."""
+        if work > max(self.budget.work, SMALL_FOLD):
+            return False
+        self.budget.work -= work
+        return True
 
 
 _current: ContextVar[Recorder] = ContextVar("recorder")
@@ -70,15 +87,41 @@ def known(value: Value) -> Array:
     return value.constant
 
 
+def reserve(shape: Sequence[int]) -> None:
+    """Comes before an operator makes an array with NumPy whose size the model only states. A large one waits."""
+    limits.check_shape(shape)
+    if not current().affords(math.prod(shape)):
+        raise NeedsRunTime
+
+
+def _check_sizes(primitive: Primitive, inputs: Sequence[Value], types: Sequence[Type]) -> None:
+    """Only views and formulas, which need not be stored, may be larger than an array."""
+    most = limits.MAX_WINDOW_ELEMENTS if isinstance(primitive, View | Map) else limits.MAX_ELEMENTS
+    for shape, _ in types:
+        limits.check_shape(shape, limits.MAX_WORKING_RANK, most)
+    if isinstance(primitive, Gather | Scatter):
+        limits.check_shape(inputs[0].shape, limits.MAX_WORKING_RANK)
+
+
+def _folding_work(node: Node, arrays: Sequence[Array]) -> int:
+    work = max(x.size for x in (*node.inputs, *node.outputs)) if node.inputs or node.outputs else 0
+    match node.primitive:
+        case View() if arrays[0].flags.c_contiguous and work == arrays[0].size:
+            return 0
+        case Contract(depth):
+            return work + node.outputs[0].size * math.prod(arrays[0].shape[-depth:]) // 16
+    return work
+
+
 def emit(primitive: Primitive, *operands: Operand) -> tuple[Value, ...]:
     recorder, inputs = current(), tuple(map(as_value, operands))
     types = primitive.infer(*inputs)
-    for shape, _ in types:
-        fits = math.prod(shape) <= MAX_ELEMENTS or (isinstance(primitive, View) and len(shape) > inputs[0].rank)
-        require(fits, f"a result of shape {list(shape)} has more than {MAX_ELEMENTS} elements")
+    _check_sizes(primitive, inputs, types)
     node = Node(primitive, inputs, tuple(Value(*type_) for type_ in types), recorder.origin)
     arrays = [x.constant for x in inputs if x.constant is not None]
-    if len(arrays) == len(inputs) and (recorder.state is not None or not primitive.has_effect):
+    if len(arrays) == len(inputs) and (
+        recorder.state is not None or (not primitive.has_effect and recorder.affords(_folding_work(node, arrays)))
+    ):
         return tuple(map(constant, evaluate_node(node, arrays, recorder.state or State())))
     if isinstance(primitive, Check) and inputs[0].constant is not None and inputs[0].constant.all():
         return ()

@@ -8,15 +8,15 @@ import numpy as np
 
 from litejit import trace
 from litejit.evaluate import State
-from litejit.format import ABSENT, Model, Operator, TensorInfo, decode_constant
+from litejit.format import ABSENT, Model, Operator, TensorInfo, decode_constant, limits
 from litejit.graph.layout import Shape
 from litejit.graph.nodes import Graph, Type, Value, Variable, blame, require
 from litejit.graph.primitives import Read, Write
 from litejit.graph.scalar import Array
+from litejit.ops.core.calls import require_runnable
 from litejit.ops.core.context import Context, Tensor, tensor_key
 from litejit.ops.core.list_updates import find_list_updates
 from litejit.ops.core.registry import REGISTRY, Definition
-from litejit.ops.core.unknown import require_known_operators
 
 RunSubgraph = Callable[[int, Sequence[Array]], Sequence[Array]]
 
@@ -90,6 +90,7 @@ class _Scope:
             require(len(results) == len(outputs), f"it has {len(results)} outputs, not {len(outputs)}")
             for output, result in zip(outputs, results, strict=True):
                 require(_can_hold(output.info, result), f"it gives {result.dtype}, but its output is {output.dtype}")
+                limits.check_shape(result.shape)
                 if output.info.is_variable:
                     trace.write(tensor_key(self.index, output.index), result)
                 else:
@@ -121,12 +122,16 @@ def lower_segment(
     keep: Collection[int],
 ) -> Segment:
     """Builds the graph from operator `start` on. Its outputs include the tensors in `keep` that it computes."""
-    require_known_operators(model, subgraph)
+    require_runnable(model, subgraph)
     declared = model.subgraphs[subgraph]
     parameters = {index: Value(*type_) for index, type_ in inputs.items()}
+    for index, parameter in parameters.items():
+        with blame(f"tensor {index}"):
+            limits.check_shape(parameter.shape)
     scope = _Scope(model, subgraph, {index: trace.constant(array) for index, array in folded.items()} | parameters)
     operators = [scope.step(position)[0] for position in range(len(declared.operators))]
-    with trace.recording(trace.Recorder(dict(variables))) as recorder:
+    budget = trace.Budget(limits.max_folding_work(len(model.content)))
+    with trace.recording(trace.Recorder(dict(variables), budget=budget)) as recorder:
         stop = _apply_until_dynamic(scope, range(start, len(operators)))
         rest = [] if stop is None else operators[stop:]
         computed = {i: value for i, value in scope.values.items() if i not in parameters}

@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from litejit import trace
+from litejit.format.limits import check_shape
 from litejit.graph import scalar
 from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Array, Expr
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.core.quantization import round_away
 from litejit.ops.layers.padding import require_rank
-from litejit.trace.recorder import MAX_ELEMENTS
 
 HEIGHT, WIDTH = 1, 2
 FRACTION_BITS = 10
@@ -63,8 +63,8 @@ class Grid(NamedTuple):
         height, width = trace.known(size).tolist()
         new = x.shape[0], height, width, x.shape[3]
         require(min(height, width, *x.shape[1:3]) > 0, f"shape {list(x.shape)} cannot be resized to {list(new)}")
-        fits = height * width * max(x.shape[0] * x.shape[3], 1) <= MAX_ELEMENTS
-        require(fits, f"a result of shape {list(new)} is too large")
+        check_shape(new)
+        trace.reserve([height + width])
         return Grid(x.shape, new, align_corners, half_pixel_centers)
 
     def spans(self, axis: int) -> tuple[int, int]:

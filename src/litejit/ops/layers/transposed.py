@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from litejit import trace
+from litejit.format.limits import MAX_PARTS, check_count, check_shape
 from litejit.graph.nodes import Value, require
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.layers.padding import Margins, require_rank, window_margins
@@ -55,6 +56,8 @@ class Spread(NamedTuple):
         sources = [max((n + sum(crop) - (size - 1) * gap - 1) // step + 1, 0) for n, size, step, gap, crop in axes]
         fits = x.shape == (shape[0], *sources, kernel[-1]) and shape[-1] == kernel[0] and min(shape) >= 0
         require(fits, f"an output of shape {list(shape)} does not fit the weights and an input of {list(x.shape)}")
+        check_shape(shape)
+        check_count("phases of the strides", math.prod(map(min, shape[1:-1], steps)), MAX_PARTS)
         phases = [_phases(n, size, step, gap, crop[0]) for n, size, step, gap, crop in axes]
         margins = [
             (max([0, *(-p.inputs.start for p in axis)]), max([0, *(p.inputs.stop - extent for p in axis)]))

@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from litejit import trace
+from litejit.format.limits import MAX_ELEMENTS
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import equal, select
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integer, known_shape, require_integers, single, zero_of
-from litejit.trace.recorder import MAX_ELEMENTS
 
 
 @operator("RANGE", types="float32, int32, int64", runs="mixed")
@@ -24,6 +24,7 @@ def range_(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Value:
     require(reaches, f"a delta of {step} does not lead from {first} to {stop}")
     count = (stop - first) / step if start.dtype.kind == "f" else -((int(first) - int(stop)) // int(step))
     require(count <= MAX_ELEMENTS, f"a range of {count} elements is too long")
+    trace.reserve([math.ceil(count)])
     # LiteRT adds the delta repeatedly, which decides how floats round.
     terms = np.full(math.ceil(count), step)
     terms[:1] = first

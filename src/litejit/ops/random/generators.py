@@ -11,9 +11,8 @@ import numpy as np
 
 from litejit import trace
 from litejit.graph import scalar
-from litejit.graph.nodes import Value, require
+from litejit.graph.nodes import Value
 from litejit.graph.scalar import Expr
-from litejit.trace.recorder import MAX_ELEMENTS
 
 Generator: TypeAlias = Callable[[Expr, Expr, Expr], Sequence[Expr]]
 Conversion: TypeAlias = Callable[[Expr, Expr, Expr], Expr]
@@ -52,7 +51,7 @@ def generate(
 ) -> tuple[Value, int]:
     """Results that use up 1 or 2 words each, and the number of blocks that they take."""
     block_size, count = _WORDS_IN_BLOCK[generator], math.prod(shape)
-    require(count <= MAX_ELEMENTS, f"a result of shape {list(shape)} has more than {MAX_ELEMENTS} elements")
+    trace.reserve(shape)
 
     def result(position: Expr, key: Expr, counter: Expr, stream: Expr) -> Expr:
         word = position * words
