@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-import litejit
+from litejit import compat, interpreter
 
 _EXPERIMENTAL = ("OpResolverType", "load_delegate")
 _INTERPRETER = ("Interpreter", "InterpreterWithCustomOps", "SignatureRunner", "Delegate", *_EXPERIMENTAL)
@@ -131,4 +131,4 @@ def _replace(name: str) -> None:
 
 def _export(module: ModuleType, names: Sequence[str]) -> None:
     for name in names:
-        setattr(module, name, getattr(litejit, name))
+        setattr(module, name, getattr(compat if name in compat.__all__ else interpreter, name))
