@@ -81,5 +81,5 @@ class Module:
             return Work(cycles + size * math.prod(core.detail[1]) * len(walk(core)) / 2 / lanes)
         x = kernel.operands[core.args[0].detail]
         macs = size * math.prod(x.shape[-(core.detail or 2) :])
-        peak = 2 * self.target.machine.vector_bytes // x.dtype.itemsize
+        peak = 2 * lanes * self.target.machine.group(x.dtype.itemsize)
         return Work(cycles + macs / peak, macs, x.dtype.itemsize)

@@ -17,7 +17,7 @@ def probe_functions(target: Target) -> dict[str, str]:
     with Function().writing() as lap:
         _lap(target, *_operands())
     functions = {"lap": lap.text("lap", 3)}
-    for dtype in map(np.dtype, ["float32", "int16", *["uint8"] * target.machine.multiplies_bytes]):
+    for dtype in map(np.dtype, ["float32", "int16", *[target.machine.byte_type.name] * target.machine.multiplies_bytes]):
         with Function().writing() as peak:
             _peak(target, _operands()[0].to(dtype))
         functions[f"peak{dtype.itemsize}"] = peak.text(f"peak{dtype.itemsize}", 3)
@@ -39,7 +39,7 @@ def _lap(target: Target, last: Pointer, total: Pointer) -> None:
 def _peak(target: Target, memory: Pointer) -> None:
     machine, sums = target.machine, memory.to(np.float32 if memory.dtype.kind == "f" else np.int32)
     homes = [sums + position * machine.lanes for position in range(PEAK_SUMS)]
-    size = machine.vector_bytes // memory.dtype.itemsize
+    size = machine.lanes * machine.group(memory.dtype.itemsize)
     weights = [(memory + column * size).load(size) for column in range(2)]
 
     def step(index: Index, totals: Sequence[Vec]) -> list[Vec]:

@@ -1,8 +1,10 @@
 """Compiles LLVM text to object files, and loads those."""
 
+import ctypes
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from llvmlite import binding
@@ -11,24 +13,35 @@ from litejit.native.cpu import Cpu
 
 
 @functools.cache
-def _initialise() -> None:
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
+def _initialise(for_this_machine: bool = True) -> None:
+    if for_this_machine:
+        binding.initialize_native_target()
+        binding.initialize_native_asmprinter()
+    else:
+        binding.initialize_all_targets()
+        binding.initialize_all_asmprinters()
 
 
 @functools.cache
 def _target_machine(cpu: Cpu) -> Any:
-    _initialise()
+    _initialise(cpu.triple == binding.get_process_triple())
     target, features = binding.Target.from_triple(cpu.triple), ",".join(f"+{name}" for name in cpu.features)
-    return target.create_target_machine(features=features, opt=2, reloc="pic", codemodel="small", jit=True)
+    return target.create_target_machine(features=features, opt=2, reloc="pic", codemodel="small")
 
 
-def compile_object(functions: Iterable[str], cpu: Cpu) -> bytes:
-    """The kernels arrive hoisted and shared, so only LLVM's code generator runs, and not its optimiser."""
+def compile_object(functions: Iterable[str], cpu: Cpu, public: Collection[str] | None = None) -> bytes:
+    """The kernels arrive hoisted and shared, so only LLVM's code generator runs, and not its optimiser.
+
+    If the `public` functions are named, the object hides all others.
+    """
     attributes = (
         f'attributes #0 = {{ nounwind "no-builtins" "min-legal-vector-width"="512" "tune-cpu"="{cpu.tuning}" }}'
     )
     with binding.parse_assembly("\n".join([f'target triple = "{cpu.triple}"', *functions, attributes])) as module:
+        if public is not None:
+            for function in module.functions:
+                if not function.is_declaration and function.name not in public:
+                    function.linkage = "internal"
         module.verify()
         code: bytes = _target_machine(cpu).emit_object(module)
     return code
@@ -36,8 +49,9 @@ def compile_object(functions: Iterable[str], cpu: Cpu) -> bytes:
 
 @functools.cache
 def _linker() -> Any:
+    """JITLink keeps an object's code and constants within reach of each other. llvmlite has it except on Windows."""
     _initialise()
-    return binding.create_lljit_compiler()
+    return binding.create_lljit_compiler(use_jit_link=sys.platform != "win32")
 
 
 class Library:
@@ -47,6 +61,8 @@ class Library:
 
     def __init__(self, code: bytes, symbols: Sequence[str]) -> None:
         builder = binding.JITLibraryBuilder().add_object_img(code)
+        if sys.platform == "win32":  # A function with more than a page of stack calls this to touch each page.
+            builder.import_symbol("__chkstk", ctypes.cast(ctypes.WinDLL("ntdll")["__chkstk"], ctypes.c_void_p).value)
         for symbol in symbols:
             builder.export_symbol(symbol)
         self._tracker = builder.link(_linker(), f"library{next(self._numbers)}")

@@ -2,22 +2,36 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from litejit.graph.scalar import DType
+
 
 @dataclass(frozen=True)
 class Machine:
     vector_bytes: int
     registers: int
     multiplies_bytes: bool = False
-    """Whether one instruction sums four uint8 x int8 products. Otherwise integers are multiplied as int16 pairs."""
+    """Whether bytes of `byte_type` are multiplied by int8 weights. Otherwise integers are multiplied as int16 pairs."""
     shuffles_bytes: bool = False
     """Whether a lookup in a 256-byte table costs only a few instructions."""
     truncates_fma: bool = False
     """Whether a float32 multiply-add can round toward zero."""
+    signed_bytes: bool = False
+    byte_group: int = 4
 
     @property
     def lanes(self) -> int:
         """32-bit lanes in a register."""
         return self.vector_bytes // 4
+
+    @property
+    def byte_type(self) -> DType:
+        return np.dtype(np.int8 if self.signed_bytes else np.uint8)
+
+    def group(self, element_size: int) -> int:
+        """How many products one multiply-add sums into each lane."""
+        return self.byte_group if element_size == 1 else 4 // element_size
 
 
 L1_BYTES = 32 << 10

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from litejit.graph.nodes import Graph, Value
+from litejit.format import limits
+from litejit.graph.nodes import Graph, Value, blame
 from litejit.passes.fallback import python_parts, with_fallbacks
 from litejit.passes.machine import Machine
 from litejit.passes.memory import Buffer, pack
@@ -11,7 +12,7 @@ from litejit.passes.products import pack_products
 from litejit.passes.schedule import Schedule, schedule
 from litejit.passes.simplify import simplify
 from litejit.passes.steps import Jump, Label, Task
-from litejit.passes.unsigned import store_unsigned
+from litejit.passes.unsigned import store_bytes_as
 
 
 @dataclass
@@ -26,14 +27,18 @@ def plan(graph: Graph, machine: Machine) -> Plan:
     graph = with_fallbacks(graph)
     parts = {part: position for position, part in enumerate(python_parts(graph))}
     if machine.multiplies_bytes:
-        graph = store_unsigned(graph)
+        graph = store_bytes_as(machine.byte_type, graph)
     scheduled = schedule(pack_products(graph, machine), parts)
     for step in scheduled.steps:
         if isinstance(step, Task):
+            with blame(step.origins[-1]):
+                limits.check_shape(step.output.layout.shape, limits.MAX_WORKING_RANK)
             step.formula = simplify(step.formula, machine)
     place(scheduled)
     buffers = _lifetimes(scheduled)
     offsets, size = pack(list(buffers.values()))
+    with blame("the model's intermediate tensors"):
+        limits.check_count("bytes", size, limits.MAX_ARENA_BYTES)
     return Plan(scheduled, dict(zip(buffers, offsets, strict=True)), size)
 
 
@@ -51,5 +56,6 @@ def _lifetimes(scheduled: Schedule) -> dict[Value, Buffer]:
         elif isinstance(step, Jump) and step.label in labels:
             # What a loop reads from before its top must last through every round.
             top = labels[step.label]
-            buffers |= {value: b._replace(last=position) for value, b in buffers.items() if b.first < top <= b.last}
+            used = (value for inner in scheduled.steps[top:position] for value, _ in inner.accesses)
+            buffers |= {x: buffers[x]._replace(last=position) for x in used if x in buffers and buffers[x].first < top}
     return buffers

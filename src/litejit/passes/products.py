@@ -90,7 +90,7 @@ class _Packer:
         if not is_float:
             windows, centered = self._multiplicand(windows), taps_array.astype(np.int16) - depthwise.weight_zero
             start = _corrected(start, trace.constant(centered), depthwise.x_zero, 0, 2)
-            terms = _byte_terms(centered) if windows.dtype == np.uint8 else [centered]
+            terms = _byte_terms(centered) if windows.dtype.itemsize == 1 else [centered]
         return trace.emit(PackedDepthwise(), windows, np.pad(terms, ((0, 0), (0, 0), (0, 1), (0, 0))), start)[0]
 
     def _widened(self, contract: Contract, x: Value, weights: Value, start: Value) -> Value:
@@ -118,7 +118,7 @@ class _Packer:
 
     def _multiplicand(self, x: Value) -> Value:
         """x in a type that the machine multiplies. Windows are converted before they are unfolded."""
-        if x.dtype == np.int16 or (x.dtype == np.uint8 and self.machine.multiplies_bytes):
+        if x.dtype == np.int16 or (x.dtype == self.machine.byte_type and self.machine.multiplies_bytes):
             return x
         source, layout = self.producers.unview(x)
         return trace.view(trace.cast(source, np.int16), layout)
@@ -138,7 +138,7 @@ class _Packer:
         return weights, zero
 
     def _packed(self, x: Value, weights: Value, start: Value, depth: int) -> Value:
-        group = 4 // x.dtype.itemsize
+        group = self.machine.group(x.dtype.itemsize)
         x, extents = self._merge_depth(x, depth, contiguous=group > 1)
         outer, channels = weights.shape[: -depth - 1], weights.shape[-depth - 1]
         *slow, run = extents

@@ -1,10 +1,11 @@
-"""Stores the int8 values that feed products as uint8, 128 higher, which is what byte dot products take.
+"""Stores the bytes that feed products with the sign that the machine multiplies: int8 as uint8, or the reverse.
 
 Values that are only moved from one to another change together. The conversions end up in the
 formulas that compute and use them, where they cost one operation on whole registers of bytes.
 """
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ from litejit import trace
 from litejit.graph import scalar
 from litejit.graph.nodes import Graph, Node, Value
 from litejit.graph.primitives import Assemble, Contract, Depthwise, Map, Reduce, View
-from litejit.graph.scalar import Expr
+from litejit.graph.scalar import DType, Expr
 from litejit.passes.rebuild import with_inner_graphs
 
 
@@ -22,53 +23,54 @@ def flip(x: Expr) -> Expr:
     return (x.bitcast(np.uint8) ^ 0x80).bitcast(np.int8 if x.dtype == np.uint8 else np.uint8)
 
 
-def store_unsigned(graph: Graph) -> Graph:
-    marked = _marked(graph)
-    signed: dict[Value, Value] = {}
-    unsigned: dict[Value, Value] = {}
+def store_bytes_as(dtype: DType, graph: Graph) -> Graph:
+    other, shift = (np.int8, 128) if dtype == np.uint8 else (np.uint8, -128)
+    marked, convert_inner = _marked(graph, other), functools.partial(store_bytes_as, dtype)
+    declared: dict[Value, Value] = {}
+    flipped: dict[Value, Value] = {}
 
-    def as_signed(x: Value) -> Value:
-        return trace.elementwise(flip, unsigned[x]) if x in unsigned and x not in signed else signed.get(x, x)
+    def as_declared(x: Value) -> Value:
+        return trace.elementwise(flip, flipped[x]) if x in flipped and x not in declared else declared.get(x, x)
 
-    def as_unsigned(x: Value) -> Value:
-        if x not in unsigned:
-            unsigned[x] = trace.elementwise(flip, signed.get(x, x))
-        return unsigned[x]
+    def as_flipped(x: Value) -> Value:
+        if x not in flipped:
+            flipped[x] = trace.elementwise(flip, declared.get(x, x))
+        return flipped[x]
 
     def convert(node: Node) -> Sequence[Value]:
         match node.primitive:
             case Map(formula):
-                inputs = [signed[x] if x in signed else unsigned.get(x, x) for x in node.inputs]
+                inputs = [declared[x] if x in declared else flipped.get(x, x) for x in node.inputs]
                 stored = [scalar.argument(position, x.dtype) for position, x in enumerate(inputs)]
                 real = [a if a.dtype == x.dtype else flip(a) for a, x in zip(stored, node.inputs, strict=True)]
                 formula = scalar.substitute(formula, real)
                 return trace.emit(Map(flip(formula) if node.outputs[0] in marked else formula), *inputs)
             case Contract() | Depthwise() as product if node.inputs[0] in marked:
-                raised = dataclasses.replace(product, x_zero=product.x_zero + 128)
-                return trace.emit(raised, as_unsigned(node.inputs[0]), *map(as_signed, node.inputs[1:]))
-        moves_marked = _only_moves(node) and node.outputs[0] in marked
-        return trace.emit(node.primitive, *map(as_unsigned if moves_marked else as_signed, node.inputs))
+                shifted = dataclasses.replace(product, x_zero=product.x_zero + shift)
+                return trace.emit(shifted, as_flipped(node.inputs[0]), *map(as_declared, node.inputs[1:]))
+        moves_marked = _only_moves(node, other) and node.outputs[0] in marked
+        return trace.emit(node.primitive, *map(as_flipped if moves_marked else as_declared, node.inputs))
 
     with trace.recording(trace.Recorder()) as recorder:
-        signed.update((x, x) for x in graph.inputs)
+        declared.update((x, x) for x in graph.inputs)
         for node in graph.nodes:
             recorder.origin = node.origin
-            for old, new in zip(node.outputs, convert(with_inner_graphs(node, store_unsigned)), strict=True):
-                (signed if new.dtype == old.dtype else unsigned)[old] = new
-        return Graph(graph.inputs, recorder.nodes, tuple(map(as_signed, graph.outputs)))
+            for old, new in zip(node.outputs, convert(with_inner_graphs(node, convert_inner)), strict=True):
+                (declared if new.dtype == old.dtype else flipped)[old] = new
+        return Graph(graph.inputs, recorder.nodes, tuple(map(as_declared, graph.outputs)))
 
 
-def _only_moves(node: Node) -> bool:
+def _only_moves(node: Node, dtype: type) -> bool:
     primitive = node.primitive
     picks = isinstance(primitive, Reduce) and primitive.combiner in ("min", "max")
-    return (picks or isinstance(primitive, View | Assemble)) and node.outputs[0].dtype == np.int8
+    return (picks or isinstance(primitive, View | Assemble)) and node.outputs[0].dtype == dtype
 
 
-def _marked(graph: Graph) -> set[Value]:
-    """The int8 inputs of products, the values that they are moved from, and what else is moved from those."""
+def _marked(graph: Graph, dtype: type) -> set[Value]:
+    """The products' inputs of a type, the values that they are moved from, and what else is moved from those."""
     products = (node for node in graph.nodes if isinstance(node.primitive, Contract | Depthwise))
-    marked = {node.inputs[0] for node in products if node.inputs[0].dtype == np.int8}
-    moves = [node for node in graph.nodes if _only_moves(node)]
+    marked = {node.inputs[0] for node in products if node.inputs[0].dtype == dtype}
+    moves = [node for node in graph.nodes if _only_moves(node, dtype)]
     for node in reversed(moves):
         if node.outputs[0] in marked:
             marked.update(x for x in node.inputs if x.constant is None)

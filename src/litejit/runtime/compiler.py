@@ -1,5 +1,7 @@
 """Compiles a graph into a program."""
 
+import dataclasses
+
 import numpy as np
 
 from litejit.codegen.module import Module
@@ -17,6 +19,12 @@ from litejit.runtime.program import ARENA, CONSTANTS, FIRST_ARRAY, Outline, Prog
 
 
 def compile_graph(graph: Graph, outline: Outline, cpu: Cpu) -> Program:
+    program, kernels = write_program(graph, outline, cpu)
+    return dataclasses.replace(program, code=compile_object(kernels, cpu)) if kernels else program
+
+
+def write_program(graph: Graph, outline: Outline, cpu: Cpu) -> tuple[Program, list[str]]:
+    """The program without its machine code, and the text of its kernels."""
     module = Module(TARGETS[cpu.target](cpu.features))
     planned = plan(graph, module.target.machine)
     memory, steps, calls = _Memory(planned), list[Step](), list[PythonStep]()
@@ -40,9 +48,9 @@ def compile_graph(graph: Graph, outline: Outline, cpu: Cpu) -> Program:
             case Jump(label, Access() as condition, when):
                 if_set, if_clear = (positions[label], following) if when else (following, positions[label])
                 steps.append(Step(if_set, flag=memory.address(condition), if_clear=if_clear))
-    code = compile_object(module.functions.values(), cpu) if module.functions else b""
     keys = list(planned.schedule.variables)
-    return Program(outline, steps, calls, planned.arena_size, keys, memory.objects, code, memory.constants())
+    program = Program(outline, steps, calls, planned.arena_size, keys, memory.objects, b"", memory.constants())
+    return program, list(module.functions.values())
 
 
 class _Memory:

@@ -52,8 +52,9 @@ def profile(session: Session, state: State, cpu: Cpu) -> list[StepProfile]:
         laps.append(ticks[2:].copy())
     overhead, *seconds = np.median(laps, axis=0) * elapsed / (int(ticks[0]) - first_tick)
 
+    machine = target.machine
     sizes = {step.element_size for step in steps if step.macs}
-    peaks = {size: _peak(probes.addresses[f"peak{size}"], target.machine.vector_bytes // size) for size in sizes}
+    peaks = {size: _peak(probes.addresses[f"peak{size}"], machine.lanes * machine.group(size)) for size in sizes}
     return [
         StepProfile(
             step.origin,

@@ -11,8 +11,10 @@ from litejit.evaluate import evaluate_graph, padded_zeros
 from litejit.graph.nodes import Type, Variable
 from litejit.graph.scalar import Array
 from litejit.native import Cpu, cache
+from litejit.runtime.custom import python_operators
 from litejit.runtime.engine import Engine
 from litejit.runtime.program import Outline, Program
+from litejit.runtime.sharing import COMPILER_LOCK, shared_program
 
 if TYPE_CHECKING:
     from litejit.ops.core.lowering import Segment
@@ -40,8 +42,9 @@ class Stage:
 
     def __init__(self, engine: Engine, facts: Specialisation, folded: Mapping[int, Array], at_once: bool) -> None:
         self.engine, self.facts, self._folded = engine, facts, folded
-        program = Program.load(self._key) if at_once and engine.cpu else None
-        self.outline = program.outline if program else _outline(self.segment)
+        self._python_operators = python_operators(engine.model)
+        program = shared_program(self._key, Program.load) if at_once and engine.cpu else None
+        self.outline = program.outline if program else outline_of(self.segment)
         self.inputs = {index: padded_zeros(type_) for index, type_ in facts.inputs}
         self.outputs = {index: padded_zeros(type_) for index, type_ in self.outline.outputs.items()}
         self.session: Session | None = None
@@ -58,15 +61,19 @@ class Stage:
 
     @property
     def _key(self) -> str:
-        return cache.key_of(self.engine.digest, self.engine.cpu, self.facts)
+        return cache.key_of(self.engine.digest, self.engine.cpu, self.facts, *self._python_operators)
 
-    def run(self) -> None:
+    def bind(self) -> None:
+        """Creates the variables, and points the code at them."""
         state = self.engine.state
         if self._bound_version != state.version:
             state.declare(self.outline.variables)
             if self.session:
                 self.session.bind(state)
             self._bound_version = state.version
+
+    def run(self) -> None:
+        self.bind()
         if self.session:
             self.session.run()
         else:
@@ -79,28 +86,37 @@ class Stage:
             output[...] = result
         self._seconds_evaluating += time.perf_counter() - start
         if self.engine.cpu and self._seconds_evaluating > COMPILE_SECONDS_PER_NODE * (len(graph.nodes) + 4):
-            self._start_session(self.engine.cpu, Program.load(self._key))
+            self._start_session(self.engine.cpu, None)
 
     def _start_session(self, cpu: Cpu, program: Program | None) -> None:
         from litejit.native.driver import driver_for
         from litejit.runtime.session import Session
 
-        if program is None:
-            from litejit.runtime.compiler import compile_graph
+        def load_or_compile(key: str) -> Program:
+            if (program := Program.load(key)) is None:
+                from litejit.runtime.compiler import compile_graph
 
-            program = compile_graph(self.segment.graph, self.outline, cpu)
-            program.save(self._key)
+                program = compile_graph(self.segment.graph, self.outline, cpu)
+                program.save(key)
+            return program
+
+        if program is None:
+            with COMPILER_LOCK:
+                program = shared_program(self._key, load_or_compile)
+        assert program is not None
         parts = []
         if program.needs_python_parts:
             from litejit.passes.fallback import python_parts, with_fallbacks
 
             parts = python_parts(with_fallbacks(self.segment.graph))
         arrays = [*self.inputs.values(), *self.outputs.values()]
-        self.session, self._bound_version = Session(program, arrays, parts, driver_for(cpu), self.engine.pool), -1
+        with COMPILER_LOCK:
+            self.session = Session(program, arrays, parts, driver_for(cpu), self.engine.pool)
+        self._bound_version = -1
         if self.outline.stop is None:
             self.__dict__.pop("segment", None)  # It holds a second copy of the weights.
 
 
-def _outline(segment: Segment) -> Outline:
+def outline_of(segment: Segment) -> Outline:
     outputs = {index: value.type for index, value in zip(segment.outputs, segment.graph.outputs, strict=True)}
     return Outline(outputs, segment.shapes, segment.variables, segment.stop)

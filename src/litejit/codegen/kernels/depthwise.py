@@ -26,7 +26,7 @@ class Depthwise:
         windows = frame.operands[self.x]
         _, self.height, self.width, self.channels, self.rows, self.columns = windows.shape
         self.strides, self.terms = windows.strides, frame.operands[self.weights].shape[0]
-        self.group = 4 // windows.dtype.itemsize
+        self.group = frame.machine.group(windows.dtype.itemsize)
         """How many rows one lane holds."""
         self.lanes = frame.machine.lanes * self.group
         self.tile = min(self._tiles(), key=self._cycles)

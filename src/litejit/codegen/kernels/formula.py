@@ -67,7 +67,12 @@ class Formula:
                 ):
                     has_offset = inner.op == "add" and inner.args[1].op == "literal"
                     inner, offset = (inner.args[0], inner.args[1].number) if has_offset else (inner, 0)
-                    narrow = self.target.saturate(self(inner), offset, expr.dtype)
+                    if inner.op == "rescale" and low >= offset:
+                        unscaled, multiplier, shift = map(self, inner.args)
+                        wide = self.target.rescale(unscaled, multiplier, shift, then_rectified=True)
+                    else:
+                        wide = self(inner)
+                    narrow = self.target.saturate(wide, offset, expr.dtype)
                     narrow = narrow.at_least(low) if low > limits[0] else narrow
                     return narrow.at_most(high) if high < limits[1] else narrow
         return self(x).convert(expr.dtype)
@@ -129,7 +134,7 @@ def _float_below(number: float, dtype: DType) -> float:
 
 def operate(target: Target, op: str, *args: Vec) -> Vec:
     """One operation of `graph.scalar`, other than those that read memory."""
-    if op in ("round_even", "floor", "ldexp"):
+    if op in ("round_even", "floor", "ldexp", "rescale"):
         result: Vec = getattr(target, op)(*args)
         return result
     x = args[0]
@@ -167,19 +172,6 @@ def _absolute(x: Vec) -> Vec:
     return x.intrinsic("fabs") if x.dtype.kind == "f" else x
 
 
-def _rescale(x: Vec, multiplier: Vec, shift: Vec) -> Vec:
-    """Even and odd lanes are multiplied as the halves of 64-bit lanes, where they already lie."""
-    lanes = max(x.lanes, 2)
-    a, b = (factor.part(0, lanes).frozen().reinterpret(np.int64) for factor in (x, multiplier))
-    even = ((a << 32 >> 32) * (b << 32 >> 32) + (1 << 30)) << 1
-    odd = ((a >> 32) * (b >> 32) + (1 << 30)) << 1
-    upper_halves = [lane + 1 if lane % 2 == 0 else lanes + lane for lane in range(x.lanes)]
-    high = even.reinterpret(np.int32).shuffle(upper_halves, odd.reinterpret(np.int32))
-    mask = (high.like(1) << shift) - 1
-    rounds_up = (high & mask) > (mask >> 1) - (high >> 31)
-    return select(rounds_up, (high >> shift) + 1, high >> shift)
-
-
 _OPERATIONS: dict[str, Callable[..., Vec]] = {
     "neg": Vec.__neg__,
     "not": lambda x: x ^ (1 if x.dtype == BOOL else -1),
@@ -193,5 +185,4 @@ _OPERATIONS: dict[str, Callable[..., Vec]] = {
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "copysign": lambda x, sign: x.intrinsic("copysign", sign),
     "fma": lambda a, b, c: a.intrinsic("fmuladd", b, c),
-    "rescale": _rescale,
 }

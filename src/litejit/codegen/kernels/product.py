@@ -113,6 +113,7 @@ class Product:
                 )
                 if used < self.step:  # What lies beyond the row could be NaN, which a zero weight would not cancel.
                     x = select(constant(np.arange(x.lanes) % self.step < used, BOOL), x, 0)
+                x = frame.target.repeated(x, self.step) if used == self.step else x
                 result += [frame.target.multiply_add(sums[row * panels + p], x, weights[p]) for p in range(panels)]
             return result
 

@@ -78,9 +78,9 @@ class Pointer:
         return Vec(BOOL, 0, *current().effect(f"extractvalue {{{expected.type}, i1}} {pair}, 1"))
 
 
-def local(dtype: DTypeLike) -> Pointer:
-    """A scalar on the stack. Make it before any loop."""
-    return Pointer(np.dtype(dtype), *current().effect(f"alloca {type_name(np.dtype(dtype), 0)}"))
+def local(dtype: DTypeLike, count: int = 1) -> Pointer:
+    """Scalars on the stack. Make them before any loop."""
+    return Pointer(np.dtype(dtype), *current().effect(f"alloca {type_name(np.dtype(dtype), 0)}, i32 {count}"))
 
 
 def perform(intrinsic: str, *operands: Pointer | Vec) -> None:

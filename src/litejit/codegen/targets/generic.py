@@ -22,12 +22,31 @@ class Target:
         return Machine(vector_bytes=16, registers=16)
 
     def multiply_add(self, sums: Vec, x: Vec, weights: Vec) -> Vec:
-        """Adds to each 32-bit lane the products of the elements in the same four bytes of x and the weights."""
+        """Adds to each 32-bit lane the products of the elements in its own share of x and the weights."""
         if sums.dtype.kind == "f":
             return x.intrinsic("fmuladd", weights, sums)
         products = x.convert(np.int32) * weights.convert(np.int32)
         even, odd = (products.shuffle(range(first, products.lanes, 2)) for first in (0, 1))
         return sums + (even + odd)
+
+    def repeated(self, x: Vec, period: int) -> Vec:
+        """A vector that repeats its first `period` lanes, in the form that `multiply_add` takes most quickly."""
+        return x
+
+    def rescale(self, x: Vec, multiplier: Vec, shift: Vec, then_rectified: bool = False) -> Vec:
+        """`scalar.rescale`. If it is `then_rectified`, a negative result may be any number up to zero.
+
+        Even and odd lanes are multiplied as the halves of 64-bit lanes, where they already lie.
+        """
+        lanes = max(x.lanes, 2)
+        a, b = (factor.part(0, lanes).frozen().reinterpret(np.int64) for factor in (x, multiplier))
+        even = ((a << 32 >> 32) * (b << 32 >> 32) + (1 << 30)) << 1
+        odd = ((a >> 32) * (b >> 32) + (1 << 30)) << 1
+        upper_halves = [lane + 1 if lane % 2 == 0 else lanes + lane for lane in range(x.lanes)]
+        high = even.reinterpret(np.int32).shuffle(upper_halves, odd.reinterpret(np.int32))
+        mask = (high.like(1) << shift) - 1
+        rounds_up = (high & mask) > (mask >> 1) - (high >> 31)
+        return select(rounds_up, (high >> shift) + 1, high >> shift)
 
     def saturate(self, x: Vec, offset: int, dtype: DType) -> Vec:
         """An int32 plus an offset, clamped into a narrower type."""
@@ -72,3 +91,16 @@ class Target:
     def flushing_subnormals(self) -> Iterator[None]:
         """Treats subnormal floats as zero, as LiteRT does, where they would be slow."""
         yield
+
+
+class RoundingTarget(Target):
+    """A CPU with instructions that round floats to whole numbers."""
+
+    def round_even(self, x: Vec) -> Vec:
+        return x.intrinsic("roundeven")
+
+    def floor(self, x: Vec) -> Vec:
+        return x.intrinsic("floor")
+
+    def truncate(self, x: Vec) -> Vec:
+        return x.intrinsic("trunc")

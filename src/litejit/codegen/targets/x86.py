@@ -1,5 +1,6 @@
 """x86-64 with AVX2 or AVX-512."""
 
+import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from litejit.codegen.language import Pointer, Vec, call, constant, per_register, select
 from litejit.codegen.language.memory import local, perform
-from litejit.codegen.targets.generic import Target
+from litejit.codegen.targets.generic import RoundingTarget
 from litejit.graph.scalar import DType
 from litejit.passes.machine import Machine
 
@@ -15,7 +16,7 @@ _FLUSH_TO_ZERO = 0x8040
 _CURRENT_ROUNDING, _TOWARD_ZERO = 4, 11
 
 
-class Avx2(Target):
+class Avx2(RoundingTarget):
     def describe(self) -> Machine:
         return Machine(vector_bytes=32, registers=16)
 
@@ -67,15 +68,6 @@ class Avx2(Target):
 
         return per_register(look, width, index) if index.lanes >= 16 else super().lookup_byte(table, index)
 
-    def round_even(self, x: Vec) -> Vec:
-        return x.intrinsic("roundeven")
-
-    def floor(self, x: Vec) -> Vec:
-        return x.intrinsic("floor")
-
-    def truncate(self, x: Vec) -> Vec:
-        return x.intrinsic("trunc")
-
     def pause(self) -> None:
         perform("x86.sse2.pause")
 
@@ -89,18 +81,24 @@ class Avx2(Target):
         perform("x86.sse.ldmxcsr", saved)
 
 
-class Avx512(Avx2):
+class AvxVnni(Avx2):
+    def describe(self) -> Machine:
+        return dataclasses.replace(super().describe(), multiplies_bytes=True)
+
+    def multiply_add(self, sums: Vec, x: Vec, weights: Vec) -> Vec:
+        """LLVM has one name for the VEX and AVX-512 forms of each instruction."""
+        if sums.dtype.kind == "f":
+            return super().multiply_add(sums, x, weights)
+        name = "vpdpbusd" if x.dtype == np.uint8 else "vpdpwssd"
+        return call(f"x86.avx512.{name}.{32 * sums.lanes}", np.int32, sums.lanes, sums, x, weights)
+
+
+class Avx512(AvxVnni):
     def describe(self) -> Machine:
         return Machine(64, 32, multiplies_bytes=True, shuffles_bytes="avx512vbmi" in self.features, truncates_fma=True)
 
     def _instruction(self, name: str) -> str:
         return f"x86.avx512.{name}.512"
-
-    def multiply_add(self, sums: Vec, x: Vec, weights: Vec) -> Vec:
-        if sums.dtype.kind == "f":
-            return super().multiply_add(sums, x, weights)
-        name = "vpdpbusd" if x.dtype == np.uint8 else "vpdpwssd"
-        return call(self._instruction(name), np.int32, 16, sums, x, weights)
 
     def lookup_byte(self, table: Pointer, index: Vec) -> Vec:
         if not self.machine.shuffles_bytes:
