@@ -2,16 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from litejit.interpreter import Interpreter, OpResolverType, SignatureRunner
+from litejit.interpreter import Interpreter, InterpreterWithCustomOps, Model, OpResolverType, SignatureRunner, load
+from litejit.runtime.custom import custom_operator
 
 __all__ = [
     "CompiledModel",
     "HardwareAccelerator",
     "Interpreter",
+    "InterpreterWithCustomOps",
+    "Model",
     "OpResolverType",
     "SignatureRunner",
     "TensorBuffer",
+    "custom_operator",
     "install",
+    "load",
     "load_delegate",
 ]
 

@@ -1,10 +1,13 @@
 """The arrays that outlive a call."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping
 
 from litejit.evaluate.arrays import padded_zeros
 from litejit.graph.nodes import Type, Variable
 from litejit.graph.scalar import Array
+
+_versions = itertools.count()
 
 
 class State:
@@ -12,8 +15,8 @@ class State:
 
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
-        self.version = 0
-        """Rises whenever a variable is created or changes its type."""
+        self.version = next(_versions)
+        """Changes whenever a variable is created, is dropped or changes its type. No two states have the same."""
 
     def variables(self) -> dict[str, Variable]:
         return {key: Variable(array.shape, array.dtype) for key, array in self.arrays.items()}
@@ -38,14 +41,26 @@ class State:
 
     def copy(self) -> "State":
         state = State()
-        for key, array in self.arrays.items():
-            state.write(key, array)
+        state.__setstate__(self.__getstate__())
         return state
 
+    def drop(self, keys: Iterable[str]) -> None:
+        """These variables start anew when they are next declared."""
+        for key in self.arrays.keys() & keys:
+            del self.arrays[key]
+            self.version = next(_versions)
+
     def clear(self) -> None:
-        self.arrays.clear()
-        self.version += 1
+        self.drop(self.arrays)
+
+    def __getstate__(self) -> list[tuple[str, Array]]:
+        return list(self.arrays.items())
+
+    def __setstate__(self, items: list[tuple[str, Array]]) -> None:
+        State.__init__(self)
+        for key, array in items:
+            self.write(key, array)
 
     def _create(self, key: str, type_: Type) -> None:
         self.arrays[key] = padded_zeros(type_)
-        self.version += 1
+        self.version = next(_versions)

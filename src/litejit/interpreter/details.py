@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from litejit.format import Sparsity, TensorInfo
+from litejit.format import ABSENT, Sparsity, TensorInfo
 from litejit.runtime import Runner
 
 
@@ -27,6 +27,18 @@ def tensor_details(runner: Runner, index: int) -> dict[str, Any]:
             "block_size": quantization.block_size if quantization else 0,
         },
         "sparsity_parameters": _sparsity_details(info.sparsity) if info.sparsity else {},
+    }
+
+
+def operator_details(runner: Runner, position: int) -> dict[str, Any]:
+    node, tensors = runner.subgraph.operators[position], runner.subgraph.tensors
+    return {
+        "index": position,
+        "op_name": node.name,
+        "inputs": np.array(node.inputs, np.int32),
+        "outputs": np.array(node.outputs, np.int32),
+        "operand_types": [element_class(tensors[index]) for index in node.inputs if index != ABSENT],
+        "result_types": [element_class(tensors[index]) for index in node.outputs if index != ABSENT],
     }
 
 

@@ -1,29 +1,70 @@
 """Calls a model's signature with named arrays."""
 
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from litejit.format import Signature
+from litejit.format import TensorInfo
+from litejit.graph.scalar import Array
 from litejit.interpreter.details import tensor_details
-from litejit.interpreter.tensors import as_elements, copy_out
+from litejit.interpreter.tensors import array_of, as_elements, copy_out
 from litejit.runtime import Runner
 
+if TYPE_CHECKING:
+    from litejit.interpreter.interpreter import Interpreter
 
-class SignatureRunner:
-    def __init__(self, runner: Runner, signature: Signature) -> None:
-        self._runner, self._signature = runner, signature
+
+class NamedTensors:
+    """A subgraph's inputs and outputs by name. Calls from several threads take turns."""
+
+    def __init__(self, runner: Runner, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> None:
+        self._runner, self._inputs, self._outputs = runner, dict(inputs), dict(outputs)
+
+    def get_input_details(self) -> dict[str, dict[str, Any]]:
+        return {name: tensor_details(self._runner, index) for name, index in self._inputs.items()}
+
+    def get_output_details(self) -> dict[str, dict[str, Any]]:
+        return {name: tensor_details(self._runner, index) for name, index in self._outputs.items()}
+
+    def _call(self, inputs: Mapping[str, Any], convert: Callable[[TensorInfo, Any], Array]) -> dict[str, Any]:
+        runner, indices = self._runner, self._inputs
+        with runner.engine.lock:
+            runner.last, missing = None, len(indices)
+            try:
+                for name, value in inputs.items():
+                    held, dtype, shape = runner.slots[indices[name]]
+                    if value.dtype is dtype and value.shape == shape:
+                        held[...] = value
+                        missing -= 1
+            except (KeyError, AttributeError):
+                missing = 1
+            if missing or runner.first is None:
+                runner.feed(self._arrays(inputs, convert))
+            runner.run()
+            outputs, readers = {}, runner.readers
+            for name, index in self._outputs.items():
+                outputs[name] = readers[index]() if index in readers else copy_out(array_of(runner, index))
+            return outputs
+
+    def _arrays(self, inputs: Mapping[str, Any], convert: Callable[[TensorInfo, Any], Array]) -> dict[int, Array]:
+        self._require_names(inputs)
+        tensors = self._runner.subgraph.tensors
+        return {index: convert(tensors[index], inputs[name]) for name, index in self._inputs.items()}
+
+    def _require_names(self, names: Iterable[str]) -> None:
+        if sorted(names) != sorted(self._inputs):
+            raise ValueError(f"The model takes the inputs {list(self._inputs)}, not {list(names)}.")
+
+
+class SignatureRunner(NamedTensors):
+    def __init__(self, interpreter: "Interpreter | None" = None, signature_key: str | None = None) -> None:
+        if interpreter is None:
+            raise ValueError("None interpreter provided.")
+        signatures = interpreter._get_full_signature_list()
+        if signature_key is None or signature_key not in signatures:
+            raise ValueError(f"Invalid signature_key {signature_key!r}: the model has {list(signatures)}.")
+        runner = interpreter._runner(interpreter._model.signatures[signature_key].subgraph)
+        super().__init__(runner, **signatures[signature_key])
 
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         """Resizes and allocates as needed, runs, and returns the outputs by name."""
-        runner, indices = self._runner, self._signature.inputs
-        if inputs.keys() != indices.keys():
-            raise ValueError(f"The signature takes the inputs {sorted(indices)}, not {sorted(inputs)}.")
-        arrays = {index: as_elements(runner.subgraph.tensors[index], inputs[name]) for name, index in indices.items()}
-        runner.feed(arrays)
-        runner.run()
-        return {name: copy_out(runner.arrays[index]) for name, index in self._signature.outputs.items()}
-
-    def get_input_details(self) -> dict[str, dict[str, Any]]:
-        return {name: tensor_details(self._runner, index) for name, index in self._signature.inputs.items()}
-
-    def get_output_details(self) -> dict[str, dict[str, Any]]:
-        return {name: tensor_details(self._runner, index) for name, index in self._signature.outputs.items()}
+        return self._call(inputs, as_elements)

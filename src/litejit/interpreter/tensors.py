@@ -8,6 +8,8 @@ import numpy as np
 from litejit.format import TensorInfo, decode_constant
 from litejit.graph.scalar import Array
 from litejit.runtime import Runner
+from litejit.runtime.replay import replayed
+from litejit.runtime.runner import reader_of
 
 
 def info_of(runner: Runner, index: int) -> TensorInfo:
@@ -18,35 +20,46 @@ def info_of(runner: Runner, index: int) -> TensorInfo:
 
 
 def array_of(runner: Runner, index: int) -> Array:
-    """The array that holds a tensor."""
+    """The array that holds a tensor. For a constant or an inner tensor that is not kept, it is read-only."""
     info = info_of(runner, index)
-    if info.data is not None and index not in runner.subgraph.inputs:
-        return decode_constant(info)
+    if _is_constant(runner, index):
+        return np.broadcast_to(constant := decode_constant(info), constant.shape)
     if runner.first is None:
         raise ValueError(f"Tensor {index} is not allocated: call allocate_tensors() first.")
-    if index in runner.arrays:
-        return runner.arrays[index]
+    if (array := runner.array(index)) is not None:
+        return array
     if index in runner.subgraph.outputs:
         raise ValueError(f"The shape of tensor {index} depends on data: call invoke() first.")
-    raise ValueError(f"Tensor {index} is not kept: pass experimental_preserve_all_tensors=True to read it.")
+    return replayed(runner, index)
+
+
+def _is_constant(runner: Runner, index: int) -> bool:
+    info = runner.subgraph.tensors[index]
+    return info.data is not None and not info.is_variable and index not in runner.subgraph.inputs
 
 
 def store(runner: Runner, index: int, value: Any) -> None:
     """Copies a value into a tensor. Strings resize it."""
     info = info_of(runner, index)
-    array = as_elements(info, value)
-    if info.type == "STRING" and runner.first is not None and array.shape != runner.shapes[index]:
-        runner.resize(index, array.shape)
-        runner.allocate()
-    held = array_of(runner, index)
-    if not held.flags.writeable:
+    if _is_constant(runner, index):
         raise ValueError(f"Cannot set tensor {index} ({info.name!r}): it is a constant.")
+    array, is_input = as_elements(info, value), index in runner.subgraph.inputs
+    if runner.first is None:
+        raise ValueError(f"Tensor {index} is not allocated: call allocate_tensors() first.")
+    if info.type == "STRING" and is_input:
+        runner.feed({index: array})
+        return
+    held = runner.array(index)
+    if held is None or not held.flags.writeable:
+        raise ValueError(f"Cannot set tensor {index} ({info.name!r}): the model computes it.")
     if array.shape != held.shape:
         raise ValueError(
             f"Cannot set tensor: Dimension mismatch. Got shape {list(array.shape)} "
             f"but expected {list(held.shape)} for input {index}, name: {info.name!r}"
         )
     held[...] = array
+    if is_input:
+        runner.last = None
 
 
 def as_elements(info: TensorInfo, value: Any) -> Array:
@@ -68,4 +81,4 @@ def as_elements(info: TensorInfo, value: Any) -> Array:
 
 def copy_out(array: Array) -> Any:
     """A copy, which for a number of rank 0 is a NumPy scalar."""
-    return array.copy() if array.ndim or array.dtype.hasobject else array[()]
+    return reader_of(array)()

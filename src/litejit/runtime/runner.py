@@ -1,10 +1,12 @@
 """Runs one subgraph, in one stage or, where shapes depend on data, in several."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from litejit.graph.layout import Shape
-from litejit.graph.nodes import Type
-from litejit.graph.scalar import Array
+from litejit.graph.nodes import Type, Variable
+from litejit.graph.scalar import Array, DType
 from litejit.runtime.engine import Engine
 from litejit.runtime.stage import Specialisation, Stage
 
@@ -13,57 +15,136 @@ MAX_STAGES = 64
 
 
 class Runner:
-    """Holds the arrays of a subgraph's inputs and outputs, by tensor index."""
+    """Holds the arrays of a subgraph's inputs and outputs, by tensor index. Callers hold the engine's lock."""
 
-    def __init__(self, engine: Engine, index: int, keep: Sequence[int] = (), callers: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self, engine: Engine, index: int, keep: Sequence[int] = (), callers: tuple[int, ...] = (), at_once: bool = True
+    ) -> None:
         self.engine, self.index, self.subgraph = engine, index, engine.model.subgraphs[index]
-        self.keep, self._callers = tuple(keep), callers
-        self.shapes = {index: info.shape for index, info in enumerate(self.subgraph.tensors)}
-        self._dtypes = {index: self.subgraph.tensors[index].dtype for index in self.subgraph.inputs}
+        self.keep, self._callers, self._at_once = tuple(keep), callers, at_once and not callers
+        tensors = self.subgraph.tensors
+        self.shapes = {index: info.shape for index, info in enumerate(tensors)}
+        self._variables = {index for index, info in enumerate(tensors) if info.is_variable and not callers}
+        self._dtypes = {index: tensors[index].dtype for index in self.subgraph.inputs if index not in self._variables}
         """As declared, but for a list that a caller holds as an array of numbers."""
         self.arrays: dict[int, Array] = {}
-        self.first: Stage | None = None
-        """None until the subgraph is allocated for its inputs' shapes."""
         self._stages: dict[tuple[object, ...], Stage] = {}
         self._callees: dict[int, Runner] = {}
-        self._checked_version = -1
+        self._inputs_are_viewed = self.has_checks = False
+        """Whether generated code checks indices, so that an input must not change while it runs."""
+        self._unprepare()
+
+    def _unprepare(self) -> None:
+        self.first: Stage | None = None
+        """None until the subgraph is allocated for its inputs' shapes."""
+        self.slots: dict[int, tuple[Array, DType, Shape]] = {}
+        """The inputs that can be set by a plain copy, and the type that the value must have."""
+        self.readers: dict[int, Callable[[], Any]] = {}
+        """Functions that copy the outputs whose arrays stay where they are."""
+        self.ready_for = -1
+        """While the state has this version, `first.session` does all of a run."""
+        self.last: Mapping[int, Array] | None = None
+        """Tensors as they were in the last run, at least the inputs. None once an input has been set since."""
 
     def resize(self, index: int, shape: Shape) -> None:
+        """As in LiteRT, a new shape restarts the subgraph's variable tensors."""
         if shape != self.shapes[index]:
-            self.shapes[index], self.first = shape, None
+            self._unprepare()
+            self.shapes[index] = shape
+            if self.arrays or index in self._variables:
+                self.engine.state.drop([self._variable(index)[0] for index in self._variables])
 
     def allocate(self) -> Stage:
         """Prepares for the inputs' shapes. An input that kept its shape keeps its value."""
+        for index in self._variables.intersection(self.subgraph.inputs):
+            self.array(index)
         types = {i: Type(self.shapes[i], dtype) for i, dtype in self._dtypes.items()}
         first = self._stage(None, 0, types, {})
         for index, array in first.inputs.items():
             if index in self.arrays and Type(self.arrays[index].shape, self.arrays[index].dtype) == types[index]:
                 array[...] = self.arrays[index]
-        self.first, self.arrays, self._checked_version = first, {**first.inputs, **first.outputs}, -1
+        self._unprepare()
+        self.first, self.arrays = first, {**first.inputs, **first.outputs}
         self.shapes.update(first.outline.shapes)
+        self.has_checks = bool(first.session and first.session.program.python_steps)
+        self.slots = {i: (x, x.dtype, x.shape) for i, x in first.inputs.items() if not x.dtype.hasobject}
+        if first.outline.stop is None:
+            self.readers = {i: reader_of(x) for i, x in first.outputs.items() if i not in self._variables}
         return first
 
-    def run(self) -> None:
-        stage, state = self.first, self.engine.state
-        if stage is None:
+    def array(self, index: int) -> Array | None:
+        """Where an input, an output, a variable tensor or a tensor in `keep` lies now."""
+        if index not in self._variables:
+            return self.arrays.get(index)
+        key, variable = self._variable(index)
+        self.engine.state.declare({key: variable})
+        return self.engine.state.arrays[key]
+
+    def note_viewed_input(self) -> None:
+        """An input can now change unseen, so `last` must hold copies."""
+        if not self._inputs_are_viewed:
+            self._inputs_are_viewed, self.ready_for, self.last = True, -1, self.last and _copies(self.last)
+
+    def feed(self, inputs: Mapping[int, Array]) -> Stage:
+        """Sets inputs, resizing and allocating as needed."""
+        for index, array in inputs.items():
+            self.resize(index, array.shape)
+            if self.subgraph.tensors[index].type == "VARIANT" and array.dtype != self._dtypes[index]:
+                self._dtypes[index] = array.dtype
+                self._unprepare()
+        first, self.last = self.first or self.allocate(), None
+        for index, array in inputs.items():
+            if (held := self.array(index)) is not None:
+                held[...] = array
+        return first
+
+    def prepared(self) -> Stage:
+        """The first stage, fit for the variables as they are now."""
+        if self.first is None:
             raise RuntimeError("The model is not ready to invoke: call allocate_tensors() first.")
-        if self._checked_version != state.version:
-            stage = stage if state.fits(stage.outline.variables) else self.allocate()
-            self._checked_version = state.version
+        return self.first if self.engine.state.fits(self.first.outline.variables) else self.allocate()
+
+    def run(self) -> None:
+        state, stage = self.engine.state, self.first
+        if stage is None or self.ready_for != state.version:
+            stage = self.prepared()
+            stage.bind()
+            if stage.session and stage.outline.stop is None and not self._inputs_are_viewed:
+                self.ready_for = state.version
+        self.last = _copies(stage.inputs) if self._inputs_are_viewed else stage.inputs
         stage.run()
         if stage.outline.stop is not None:
             self._resume(stage)
 
-    def feed(self, inputs: Mapping[int, Array]) -> None:
-        """Sets inputs, resizing and allocating as needed."""
-        for index, array in inputs.items():
-            self.resize(index, array.shape)
-            if array.dtype != self._dtypes[index] and self.subgraph.tensors[index].type == "VARIANT":
-                self._dtypes[index], self.first = array.dtype, None
-        if self.first is None:
-            self.allocate()
-        for index, array in inputs.items():
-            self.arrays[index][...] = array
+    def __getstate__(self) -> tuple[Any, ...]:
+        with self.engine.lock:
+            has_run = self.last is not None and not self._inputs_are_viewed
+            return (
+                self.engine,
+                self.index,
+                self.keep,
+                dict(self.shapes),
+                _copies(self.arrays),
+                bool(self.first),
+                has_run,
+            )
+
+    def __setstate__(self, saved: tuple[Any, ...]) -> None:
+        engine, index, keep, shapes, arrays, is_allocated, has_run = saved
+        Runner.__init__(self, engine, index, keep)
+        self.shapes, self.arrays = shapes, arrays
+        if is_allocated:
+            first = self.allocate()
+            for tensor, output in first.outputs.items():
+                if tensor in arrays and arrays[tensor].shape == output.shape:
+                    output[...] = arrays[tensor]
+            self.arrays, self.last = arrays | self.arrays, first.inputs if has_run else None
+
+    def _variable(self, index: int) -> tuple[str, Variable]:
+        from litejit.ops.core.lowering import variable_of
+
+        key, variable = variable_of(self.index, index, self.subgraph.tensors[index])
+        return key, variable._replace(shape=self.shapes[index])
 
     def _resume(self, stage: Stage) -> None:
         from litejit.ops.core.lowering import run_operator
@@ -90,7 +171,7 @@ class Runner:
         stage = self._stages.pop(key, None)
         if stage is None or not self.engine.state.fits(stage.outline.variables):
             facts = Specialisation(self.index, self.keep, *key, tuple(self.engine.state.variables().items()))
-            stage = Stage(self.engine, facts, folded, at_once=after is None and not self._callers)
+            stage = Stage(self.engine, facts, folded, at_once=after is None and self._at_once)
         self._stages[key] = stage
         if len(self._stages) > MAX_STAGES:
             del self._stages[next(iter(self._stages))]
@@ -105,3 +186,12 @@ class Runner:
         callee.feed(dict(zip(callee.subgraph.inputs, inputs, strict=True)))
         callee.run()
         return [callee.arrays[output].copy() for output in callee.subgraph.outputs]
+
+
+def reader_of(array: Array) -> Callable[[], Any]:
+    """A function that returns a copy, which for a number of rank 0 is a NumPy scalar."""
+    return array.copy if array.ndim or array.dtype.hasobject else functools.partial(array.__getitem__, ())
+
+
+def _copies(arrays: Mapping[int, Array]) -> dict[int, Array]:
+    return {index: array.copy() for index, array in arrays.items()}

@@ -1,5 +1,9 @@
 """A program bound to memory, ready to run."""
 
+import ctypes
+import functools
+import itertools
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,18 +23,31 @@ from litejit.runtime.program import Program, PythonStep, Region, Step
 
 CYCLES_PER_THREAD = 1200
 """The least work that repays handing it to another thread."""
+CYCLES_HOLDING_GIL = 10_000
+"""A program of less work keeps the GIL, since handing it over would cost more than it gains."""
+CYCLES_PER_SLOW_ROUND = 200_000
+"""A loop with more work in a round returns to Python after each, so that Ctrl-C is seen soon."""
 
+_LIBRARIES: weakref.WeakValueDictionary[bytes, Library] = weakref.WeakValueDictionary()
 _BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.int64)
 
 
+def library_of(code: bytes, symbols: Sequence[str]) -> Library:
+    """The code, loaded once for all who use it."""
+    return _LIBRARIES.get(code) or _LIBRARIES.setdefault(code, Library(code, symbols))
+
+
 class Session:
+    start: Callable[[], int]
+    """Begins a run, with as little Python as can be. Unless it returns 0, pass what it returns to `finish`."""
+
     def __init__(
         self, program: Program, arrays: Sequence[Array], python_parts: Sequence[Any], driver: Driver, pool: Pool
     ) -> None:
         """`arrays` are the inputs and then the outputs."""
         self.program, self._parts, self._driver, self._pool = program, python_parts, driver, pool
         symbols = sorted({step.symbol for step in program.steps if step.symbol})
-        self._library = Library(program.code, symbols) if symbols else None
+        self._library = library_of(program.code, symbols) if symbols else None
         self.kernels = self._library.addresses if self._library else {}
         arena = padded_zeros(Type((program.arena_size,), _BYTE))
         self._leading = [arena, np.frombuffer(program.constants, _BYTE), *arrays]
@@ -49,15 +66,33 @@ class Session:
             if step.python is not None
         }
         self._is_shared = any(self._threads(step) > 1 for step in steps)
+        self.start = self._entry()
 
     def run(self) -> None:
-        if self._is_shared and self._pool.sleepers:
-            self._pool.wake()
-        row = self._rows[0]
+        if row := self.start():
+            self.finish(row)
+
+    def finish(self, row: int) -> None:
         while row:
-            row = self._take_python_step(row) if row & 1 else self._driver.run(row, self._pool.address)
+            if row in self._calls:
+                row = self._take_python_step(row)
+                continue
+            if self._is_shared and self._pool.sleepers:
+                self._pool.wake()
+            row = self._driver.run(row & ~1, self._pool.address)
         if self._is_guarded:
             check_canaries(self._spaces)
+
+    def _entry(self) -> Callable[[], int]:
+        steps, first = self.program.steps, self._rows[0]
+        if self._is_shared or self._is_guarded or not first or first & 1:
+            return lambda: first
+        loops = any(target <= position for position, step in enumerate(steps) for target in _targets(step))
+        is_brief = not loops and sum(step.cycles for step in steps) < CYCLES_HOLDING_GIL
+        # ctypes is quickest with no argument types to check, and arguments that are converted already.
+        prototype = (ctypes.PYFUNCTYPE if is_brief else ctypes.CFUNCTYPE)(ctypes.c_int64)
+        function = prototype(ctypes.cast(self._driver.run, ctypes.c_void_p).value or 0)
+        return functools.partial(function, *map(ctypes.c_void_p.from_param, (first, self._pool.address)))
 
     def _own_array(self, entry: tuple[int, int | None] | Value) -> Array:
         if not isinstance(entry, Value):
@@ -84,11 +119,12 @@ class Session:
         starts = (table.ctypes.data + 8 * np.cumsum([0, *sizes])).tolist()
         rows = [start + (step.python is not None) for start, step in zip(starts, steps, strict=False)] + [0]
         bases, words = [space.ctypes.data for space in self._spaces], list[int]()
-        for step in steps:
+        cycles = [0, *itertools.accumulate(step.cycles for step in steps)]
+        for position, step in enumerate(steps):
             kernel = self.kernels[step.symbol] if step.symbol else 0
             flag = bases[step.flag[0]] + step.flag[1] if step.flag else starts[0]
-            if_clear = rows[step.if_clear if step.flag else step.following]
-            words += [kernel, step.items, self._threads(step), flag, rows[step.following], if_clear]
+            jumps = [rows[to] | (cycles[position + 1] - cycles[to] > CYCLES_PER_SLOW_ROUND) for to in _targets(step)]
+            words += [kernel, step.items, self._threads(step), flag, *jumps]
             words += [bases[space] + start for space, start in step.operands]
         table[:] = words
         return table, rows
@@ -116,3 +152,8 @@ class Session:
             flat = flat.view(np.uint8)[start:]
             flat = flat[: len(flat) - len(flat) % dtype.itemsize].view(dtype)
         return strided(flat, layout)
+
+
+def _targets(step: Step) -> tuple[int, int]:
+    """The next step if the flag is set, and if it is clear."""
+    return step.following, step.if_clear if step.flag else step.following

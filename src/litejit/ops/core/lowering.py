@@ -63,9 +63,7 @@ class _Scope:
         if index in self.values:
             return Tensor(index, info, self.values[index])
         if info.is_variable:
-            fill = Tensor(index, info).zero_point if info.dtype == np.int8 else 0
-            initial = Variable(info.shape, info.dtype, fill)
-            return Tensor(index, info, trace.read(tensor_key(self.index, index), initial))
+            return Tensor(index, info, trace.read(*variable_of(self.index, index, info)))
         if index not in self.stored:
             require(info.data is not None or 0 in info.shape, f"tensor {index} is read but has no value")
             array = np.empty(info.shape, info.dtype) if info.data is None else decode_constant(info)
@@ -147,6 +145,12 @@ def lower_segment(
     needed = frozenset(i for node in rest[1:] for i in node.inputs)
     used = {key: recorder.variables[key] for key in _variable_keys(graph)}
     return Segment(graph, outputs, shapes, used, stop, constants, needed)
+
+
+def variable_of(subgraph: int, index: int, info: TensorInfo) -> tuple[str, Variable]:
+    """The key of a variable tensor, and what it starts as."""
+    fill = Tensor(index, info).zero_point if info.dtype == np.int8 else 0
+    return tensor_key(subgraph, index), Variable(info.shape, info.dtype, fill)
 
 
 def _can_hold(info: TensorInfo, value: Value) -> bool:
