@@ -1,8 +1,9 @@
 """Calls a subgraph's operators in order, to build a graph or to run one of them at once."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from litejit.graph.layout import Shape
 from litejit.graph.nodes import Graph, Type, Value, Variable, blame, require
 from litejit.graph.primitives import Read, Write
 from litejit.graph.scalar import Array
+from litejit.ops.core.batching import Batch
 from litejit.ops.core.calls import require_runnable
 from litejit.ops.core.context import Context, Tensor, tensor_key
 from litejit.ops.core.list_updates import find_list_updates
@@ -48,6 +50,7 @@ class _Scope:
     values: dict[int, Value]
     callers: tuple[int, ...] = ()
     run_subgraph: RunSubgraph | None = None
+    batch: Batch | None = None
     stored: dict[int, Value] = field(default_factory=dict)
 
     @cached_property
@@ -84,7 +87,8 @@ class _Scope:
         )
         context = Context(self.model, self.index, node, outputs, intermediates, self.call, self.tensor)
         with blame(recorder.origin), np.errstate(all="ignore"):
-            results = definition(context, [None if i == ABSENT else self.tensor(i) for i in node.inputs])
+            inputs = [None if i == ABSENT else self.tensor(i) for i in node.inputs]
+            results = self.batch.apply(definition, context, inputs) if self.batch else definition(context, inputs)
             require(len(results) == len(outputs), f"it has {len(results)} outputs, not {len(outputs)}")
             for output, result in zip(outputs, results, strict=True):
                 require(_can_hold(output.info, result), f"it gives {result.dtype}, but its output is {output.dtype}")
@@ -121,12 +125,47 @@ def lower_segment(
 ) -> Segment:
     """Builds the graph from operator `start` on. Its outputs include the tensors in `keep` that it computes."""
     require_runnable(model, subgraph)
+    lower = partial(_lower, model, subgraph, start, inputs, folded, variables, keep)
+    if start or not (batch := Batch.of(model.subgraphs[subgraph], inputs)):
+        return lower(None)
+    try:
+        literal = lower(None)
+    except RuntimeError as error:
+        with blame(f"{error}. The rows of the batch cannot be run side by side either"):
+            return _lower_rows(lower, batch)
+    if batch.is_folded(model.subgraphs[subgraph], literal.shapes):
+        with suppress(ValueError):
+            return _lower_rows(lower, batch)
+    return literal
+
+
+def _lower_rows(lower: Callable[[Batch], Segment], batch: Batch) -> Segment:
+    try:
+        segment = lower(batch)
+    except RuntimeError as error:
+        raise ValueError(error) from error
+    require(not segment.variables, "they would share the model's state")
+    require(segment.stop is None, f"the shapes of node {segment.stop} depend on data")
+    return segment
+
+
+def _lower(
+    model: Model,
+    subgraph: int,
+    start: int,
+    inputs: Mapping[int, Type],
+    folded: Mapping[int, Array],
+    variables: Mapping[str, Variable],
+    keep: Collection[int],
+    batch: Batch | None,
+) -> Segment:
     declared = model.subgraphs[subgraph]
     parameters = {index: Value(*type_) for index, type_ in inputs.items()}
     for index, parameter in parameters.items():
         with blame(f"tensor {index}"):
             limits.check_shape(parameter.shape)
-    scope = _Scope(model, subgraph, {index: trace.constant(array) for index, array in folded.items()} | parameters)
+    values = {index: trace.constant(array) for index, array in folded.items()} | parameters
+    scope = _Scope(model, subgraph, values, batch=batch)
     operators = [scope.step(position)[0] for position in range(len(declared.operators))]
     budget = trace.Budget(limits.max_folding_work(len(model.content)))
     with trace.recording(trace.Recorder(dict(variables), budget=budget)) as recorder:
