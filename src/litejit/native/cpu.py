@@ -18,6 +18,8 @@ _NEEDED = {
     "neon-i8mm": ("neon", "dotprod", "i8mm"),
 }
 _OPTIONAL = {"avx512": ("avx512vbmi", "avx512vbmi2")}
+_ARM_TUNING = "cortex-a76"
+"""For every Arm core. Scheduled for an in-order core, as LLVM does by default, the kernels spill their sums."""
 _SYSTEMS = {"linux": "unknown-linux-gnu", "macos": "apple-macosx11.0", "windows": "pc-windows-msvc"}
 
 
@@ -50,7 +52,7 @@ def chosen_cpu() -> Cpu | None:
         return None
     target = asked or targets[-1]
     optional = (feature for feature in _OPTIONAL.get(target, ()) if feature in here.features)
-    return Cpu(target, here.triple, (*_NEEDED[target], *optional), here.name)
+    return Cpu(target, here.triple, (*_NEEDED[target], *optional), _ARM_TUNING if "neon" in here.features else here.name)
 
 
 def any_cpu(target: str | None = None, system: str | None = None) -> Cpu:
@@ -67,7 +69,8 @@ def any_cpu(target: str | None = None, system: str | None = None) -> Cpu:
     if features := _NEEDED[target]:
         architecture = "aarch64" if "neon" in features else "x86_64"
     own_system = _SYSTEMS["macos"] if own_system.startswith("apple") else own_system  # Not this Mac's own version.
-    return Cpu(target, f"{architecture}-{_SYSTEMS[system.lower()] if system else own_system}", features, "generic")
+    triple = f"{architecture}-{_SYSTEMS[system.lower()] if system else own_system}"
+    return Cpu(target, triple, features, _ARM_TUNING if "neon" in features else "generic")
 
 
 @functools.cache

@@ -93,10 +93,10 @@ class Vec:
         """The same vector with some fixed value in each undefined lane, which could otherwise defeat a guard."""
         return _result(self.dtype, self.lanes, f"freeze {self}", self) if self.name[0] == "%" else self
 
-    def in_register(self, constraint: str) -> Vec:
-        """The same vector, passed through a class of register. LLVM cannot merge what made it with what uses it."""
-        passed = f'call {self.type} asm "", "={constraint},0"({self}) nounwind memory(none)'
-        return _result(self.dtype, self.lanes, passed, self)
+    def pinned(self, registers: str) -> Vec:
+        """The same value, here, in a class of registers. LLVM neither looks through this nor moves loads past it."""
+        passed = f'call {self.type} asm sideeffect "", "={registers},0"({self}) nounwind'
+        return Vec(self.dtype, self.lanes, *current().effect(passed))
 
     def intrinsic(self, name: str, *others: Operand) -> Vec:
         """One of LLVM's portable functions whose operands and result have one type."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from litejit.codegen.language import Pointer, Vec, call, concatenate, constant, per_register
 from litejit.codegen.language.memory import observe, perform
+from litejit.codegen.language.vector import UNUSED
 from litejit.codegen.targets.generic import RoundingTarget
 from litejit.graph.scalar import DType
 from litejit.passes.machine import Machine
@@ -18,7 +19,8 @@ _YIELD, _FULL_BARRIER = 1, 15
 
 class Neon(RoundingTarget):
     def describe(self) -> Machine:
-        return Machine(16, 32, multiplies_bytes=True, signed_bytes=True, byte_group=2)
+        """Of the 32 registers, two are left for products and for the next row."""
+        return Machine(16, 30, multiplies_bytes=True, signed_bytes=True, byte_group=2)
 
     def multiply_add(self, sums: Vec, x: Vec, weights: Vec) -> Vec:
         """A product of two bytes fits 16 bits, and SADALP adds neighbouring products to a sum."""
@@ -27,11 +29,14 @@ class Neon(RoundingTarget):
         return sums + call("aarch64.neon.saddlp", np.int32, 4, call("aarch64.neon.smull", np.int16, 8, x, weights))
 
     def repeated(self, x: Vec, period: int) -> Vec:
-        """FMLA and SDOT repeat a lane for free, while a load that repeats it takes a turn of a multiplier's pipe."""
-        if x.dtype == np.int16 or period != x.lanes // 4 or period * x.dtype.itemsize != 4:
-            return x
-        word = x.reinterpret(np.float32 if x.dtype.kind == "f" else np.int32).part(0, 1).part(0, 4).in_register("w")
-        return word.shuffle([0] * 4).reinterpret(x.dtype)
+        """FMLA and SDOT repeat a lane for free, while a load that repeats it takes a turn of a multiplier's pipe.
+
+        Pinning also stops LLVM from loading far ahead, which would spill the sums.
+        """
+        if x.dtype == np.int16 or (period * x.dtype.itemsize, x.lanes // period) != (4, 4):
+            return x.pinned("w")
+        word = x.reinterpret(np.float32 if x.dtype.kind == "f" else np.int32).part(0, 1)
+        return word.shuffle([0, UNUSED, UNUSED, UNUSED], word).pinned("w").shuffle([0] * 4).reinterpret(x.dtype)
 
     def rescale(self, x: Vec, multiplier: Vec, shift: Vec, then_rectified: bool = False) -> Vec:
         """SRSHL rounds ties upward, so a negative number is first lowered by one if it is shifted at all."""
