@@ -18,10 +18,10 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from safety.damage import damaged
 
 import litejit
 from litejit.format import read_model
-from safety.damage import damaged
 
 MEMORY_CAP = 3 << 30
 CPU_SECONDS = 10
@@ -80,13 +80,16 @@ def _has_loop(content):
     return any(node.name.endswith("WHILE") for graph in read_model(content).subgraphs for node in graph.operators)
 
 
-def _kind(content, error, frames):
+def _kind(content, error, cause):
     """A ValueError from inside the compiler is a fault too: by then the model has been checked."""
+    functions = {frame.name for each in (error, cause) for frame in traceback.extract_tb(each.__traceback__)}
     if isinstance(error, OutOfTime):
-        is_running = any(frame.name == "invoke" for frame in traceback.extract_tb(error.__traceback__))
-        return "endless loop" if is_running and _has_loop(content) else "out of time"
-    is_stated = frames[-1].filename.endswith("limits.py") or isinstance(error.__cause__, MemoryError)
-    if any(frame.name == "compile_graph" for frame in traceback.extract_tb(error.__traceback__)) and not is_stated:
+        return "endless loop" if "invoke" in functions and _has_loop(content) else "out of time"
+    if (
+        "compile_graph" in functions
+        and not functions & {"check_count", "check_shape"}
+        and not isinstance(cause, MemoryError)
+    ):
         return "compiler error"
     return type(error).__name__
 
@@ -105,7 +108,7 @@ def outcome_of(content):
             cause = cause.__cause__
         frames = traceback.extract_tb(cause.__traceback__)
         places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames[:-4:-1])
-        return _kind(content, error, frames), str(error)[:300], f"{type(cause).__name__} {places}"
+        return _kind(content, error, cause), str(error)[:300], f"{type(cause).__name__} {places}"
 
 
 def _stop(*_):

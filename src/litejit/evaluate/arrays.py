@@ -5,8 +5,9 @@ import os
 
 import numpy as np
 
+from litejit.graph.layout import Shape
 from litejit.graph.nodes import Type
-from litejit.graph.scalar import Array
+from litejit.graph.scalar import Array, DType
 
 OVERREAD = 256
 """Bytes past the end of any array that generated code may read, though it never uses them."""
@@ -20,7 +21,13 @@ def guard_mode() -> str:
 
 def padded_zeros(type_: Type) -> Array:
     """A new array that starts on a cache line and is followed by OVERREAD readable bytes."""
-    shape, dtype = type_
+    try:
+        return _allocate(*type_)
+    except MemoryError as error:
+        raise RuntimeError(f"Out of memory for an array of {type_.dtype} {list(type_.shape)}.") from error
+
+
+def _allocate(shape: Shape, dtype: DType) -> Array:
     if dtype.hasobject:
         return np.full(shape, None, dtype)
     size = math.prod(shape) * dtype.itemsize

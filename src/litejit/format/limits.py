@@ -20,6 +20,8 @@ MAX_NESTING = 16
 """How deep subgraphs may call each other."""
 MAX_PARTS = 2**14
 """How many inputs or outputs one operator may have, and how many pieces it may cut a tensor into."""
+MAX_LIST_ITEMS = 2**18
+"""Of a TensorList whose items are handled one by one."""
 
 
 def max_bytes_read(file_size: int) -> int:

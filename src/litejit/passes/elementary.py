@@ -23,6 +23,11 @@ def expand(formula: Expr) -> Expr:
     return scalar.rewrite(formula, _expand_step)
 
 
+def is_expanded(part: Expr) -> bool:
+    """Whether the part may become a long formula."""
+    return part.op in _FUNCTIONS or (part.op == "cast" and part.dtype.itemsize == 2 and part.dtype.kind not in "iu")
+
+
 def _expand_step(expr: Expr) -> Expr:
     if expr.op in _FUNCTIONS and expr.dtype == F32:
         return _FUNCTIONS[expr.op](*expr.args)

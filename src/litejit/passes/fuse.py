@@ -14,6 +14,7 @@ from litejit.graph.layout import Layout, Shape
 from litejit.graph.nodes import Node, Value
 from litejit.graph.primitives import Gather, Map, Reduce
 from litejit.graph.scalar import Expr
+from litejit.passes.elementary import is_expanded
 from litejit.passes.products import PackedContract, PackedDepthwise
 from litejit.passes.steps import Access, Step, Task, constant_access, core_of, map_reads, reads_of
 
@@ -77,7 +78,7 @@ class Fuser:
         (output,) = node.outputs
         pending = self._describe(node)
         self._pending[output] = pending
-        if not hold_back or len(scalar.walk(pending.formula)) > MAX_FORMULA_SIZE:
+        if not hold_back or _size(pending.formula) > MAX_FORMULA_SIZE:
             self.stored(output)
 
     def _describe(self, node: Node) -> Pending:
@@ -147,6 +148,11 @@ class Fuser:
         if pending := self._pending.pop(access.value, None):
             self.steps.append(Task(Access(access.value, Layout.dense(pending.shape)), pending.formula, pending.origins))
         return access
+
+
+def _size(formula: Expr) -> int:
+    """Parts that are expanded later count for more. So the limit also bounds how deep the code generator recurses."""
+    return sum(16 if is_expanded(part) else 1 for part in scalar.walk(formula))
 
 
 def _viewed(formula: Expr, view: Layout) -> Expr | None:

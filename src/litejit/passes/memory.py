@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 ALIGNMENT = 64
+CROWD = 512
+"""Among more buffers than this, a search for a gap would make packing quadratic. The next goes on top."""
 
 
 class Buffer(NamedTuple):
@@ -23,15 +25,20 @@ def pack(buffers: Sequence[Buffer]) -> tuple[list[int], int]:
     offsets = [0] * len(buffers)
     in_use: dict[int, list[tuple[int, int, Buffer]]] = {}
     """The extents of the placed buffers, sorted, for each stretch of 64 steps that they touch."""
+    tops: dict[int, int] = {}
     for index in sorted(range(len(buffers)), key=lambda index: -buffers[index].size):
         buffer = buffers[index]
         stretches, offset = range(buffer.first // 64, buffer.last // 64 + 1), 0
-        for start, end, other in sorted(extent for stretch in stretches for extent in in_use.get(stretch, ())):
+        neighbours = [in_use.get(stretch, []) for stretch in stretches]
+        if max(map(len, neighbours)) > CROWD:
+            offset, neighbours = max(tops.get(stretch, 0) for stretch in stretches), []
+        for start, end, other in sorted(extent for extents in neighbours for extent in extents):
             if other.first <= buffer.last and buffer.first <= other.last:
                 if offset + buffer.size <= start:
                     break
                 offset = max(offset, end)
         offsets[index] = offset
         for stretch in stretches:
+            tops[stretch] = max(tops.get(stretch, 0), offset + aligned(buffer.size))
             bisect.insort(in_use.setdefault(stretch, []), (offset, offset + aligned(buffer.size), buffer))
     return offsets, max((offset + aligned(b.size) for offset, b in zip(offsets, buffers, strict=True)), default=0)

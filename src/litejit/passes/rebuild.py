@@ -16,6 +16,7 @@ class Producers:
     def __init__(self, nodes: list[Node]) -> None:
         self._nodes, self._seen = nodes, 0
         self._by_output: dict[Value, Node] = {}
+        self._unviewed: dict[Value, tuple[Value, Layout]] = {}
 
     def __call__(self, value: Value) -> Node | None:
         self._by_output.update((output, node) for node in self._nodes[self._seen :] for output in node.outputs)
@@ -24,13 +25,16 @@ class Producers:
 
     def unview(self, value: Value) -> tuple[Value, Layout]:
         """The earliest value of which this one is a view, and that view."""
-        layout = Layout.dense(value.shape)
-        while (node := self(value)) and isinstance(node.primitive, View):
-            composed = node.primitive.layout.compose(layout)
+        source, layout = value, Layout.dense(value.shape)
+        while (node := self(source)) and isinstance(node.primitive, View):
+            earlier, view = self._unviewed.get(source, (source, layout))
+            if earlier is source or (composed := view.compose(layout)) is None:
+                earlier, composed = node.inputs[0], node.primitive.layout.compose(layout)
             if composed is None:
                 break
-            value, layout = node.inputs[0], composed
-        return value, layout
+            source, layout = earlier, composed
+        self._unviewed[value] = source, layout
+        return source, layout
 
 
 Rule = Callable[[Node, Producers], Sequence[Value] | None]

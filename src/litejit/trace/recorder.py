@@ -94,6 +94,12 @@ def reserve(shape: Sequence[int]) -> None:
         raise NeedsRunTime
 
 
+def arange(count: int, dtype: DTypeLike) -> Array:
+    """numpy.arange, for a count that the model states."""
+    reserve([count])
+    return np.arange(count, dtype=np.dtype(dtype))
+
+
 def _check_sizes(primitive: Primitive, inputs: Sequence[Value], types: Sequence[Type]) -> None:
     """Only views and formulas, which need not be stored, may be larger than an array."""
     most = limits.MAX_WINDOW_ELEMENTS if isinstance(primitive, View | Map) else limits.MAX_ELEMENTS

@@ -109,6 +109,8 @@ class Formula:
 
 def _lookup_in_planes(target: Target, table: Pointer, index: Vec) -> Vec:
     """The table is stored as 256 first bytes, then 256 second bytes, and so on."""
+    if index.lanes == 1:  # Interleaving needs two halves.
+        return _lookup_in_planes(target, table, index.shuffle([0, 0])).part(0, 1)
     planes = [target.lookup_byte(table.to(np.uint8) + 256 * byte, index) for byte in range(table.dtype.itemsize)]
     unit = 1
     while len(planes) > 1:

@@ -64,6 +64,10 @@ class Context:
         require(len(self.outputs) == 1, f"it needs one output, not {len(self.outputs)}")
         return self.outputs[0]
 
+    def nth_output(self, position: int) -> Tensor:
+        require(position < len(self.outputs), f"it needs at least {position + 1} outputs, not {len(self.outputs)}")
+        return self.outputs[position]
+
     def assign(self, variable: Tensor, value: Value) -> None:
         """Gives an input that is a variable tensor its value for the next use."""
         require(variable.info.is_variable, f"tensor {variable.index} must be a variable")

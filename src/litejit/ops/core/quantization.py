@@ -83,8 +83,18 @@ def activate(x: Expr, activation: str) -> Expr:
     return x if high is None else scalar.minimum(x, high)
 
 
+def activate_real(x: Expr, activation: str) -> Expr:
+    """As `activate`, for FULLY_CONNECTED and the recurrent operators, which apply TANH and SIGN_BIT too."""
+    if activation == "TANH":
+        return scalar.tanh(x)
+    if activation == "SIGN_BIT":
+        return (x.bitcast(np.int32) < 0).cast(x.dtype)
+    return activate(x, activation)
+
+
 def quantized_range(output: Tensor, activation: str) -> tuple[int, int]:
     """The lowest and highest stored value that a fused activation lets through."""
+    require(output.dtype.kind in "iu", f"a quantised result must be of an integer type, not {output.dtype}")
     limits = np.iinfo(output.dtype.name)
 
     def stored(real: float | None, otherwise: int) -> int:

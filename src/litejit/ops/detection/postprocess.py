@@ -42,7 +42,7 @@ def detection_postprocess(
     require(0 < nms_iou_threshold <= 1, f"the overlap threshold must lie in (0, 1], as {nms_iou_threshold} does not")
     if not anchors.size:
         shapes = (1, slots * depth, 4), (1, slots * depth), (1, slots * depth), (1,)
-        return [trace.constant(np.zeros(shape, np.float32)) for shape in shapes]
+        return [trace.broadcast_to(np.float32(0), shape) for shape in shapes]
 
     def candidates(stored: Value) -> Value:
         real = _real(stored, predictions)

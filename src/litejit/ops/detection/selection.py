@@ -34,11 +34,12 @@ def select_boxes(
     [classes, boxes] and holds no NaN. After each choice `rescore(scores, overlaps)` gives the new
     scores of that class from each box's intersection over union with the chosen one.
     """
+    trace.reserve([slots])
     none, no_indices = trace.constant(0, np.int32), trace.constant(np.zeros(slots, np.int32))
     empty = Selection(none, no_indices, no_indices, trace.constant(np.zeros(slots, np.float32)))
     if not (scores.size and slots):
         return empty
-    slot_numbers, box_numbers = np.arange(slots, dtype=np.int32), np.arange(scores.shape[1], dtype=np.int32)
+    slot_numbers, box_numbers = np.arange(slots, dtype=np.int32), trace.arange(scores.shape[1], np.int32)
 
     def goes_on(_: Value, class_bests: Value, filled: Value, *__: Value) -> Value:
         return trace.elementwise(lambda n, best: (n < slots) & (best > REMOVED), filled, _best(class_bests))

@@ -11,6 +11,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from litejit import trace
+from litejit.format.limits import MAX_LIST_ITEMS, check_count
 from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import DType
 from litejit.ops.core import Context, Tensor
@@ -106,7 +107,9 @@ def resize(op: Context, items: Tensor, length: Tensor) -> Value:
 @flex_operator("TensorListScatter", "TensorListScatterV2", runs="mixed")
 def scatter(op: Context, x: Tensor, indices: Tensor, item_shape: Tensor, length: Tensor | None = None) -> Value:
     least = 0 if length is None else trace.known(length).item()
-    return _replaced([None] * max(least, int(trace.known(indices).max(initial=-1)) + 1), indices, _rows(x))
+    count = max(least, int(trace.known(indices).max(initial=-1)) + 1)
+    check_count("items", count, MAX_LIST_ITEMS)
+    return _replaced([None] * count, indices, _rows(x))
 
 
 @flex_operator("TensorListScatterIntoExistingList", runs="mixed")
@@ -154,11 +157,13 @@ def _zeros(shape: Sequence[int], dtype: DType) -> Value:
 def _new_list(length: int, item_shape: Tensor, data_type: int) -> Value:
     shape = _whole_shape(item_shape)
     if shape is None or data_type not in _NUMBER_TYPES:
+        check_count("items", length, MAX_LIST_ITEMS)
         return trace.constant(np.full(length, None))
     return _zeros((length, *shape), np.dtype(_NUMBER_TYPES[data_type]))
 
 
 def _resized(items: Value, length: int) -> Value:
+    check_count("items", length, MAX_LIST_ITEMS)
     kept = trace.slice_axis(items, 0, 0, length)
     margins = [(0, length - kept.shape[0])] + [(0, 0)] * (items.rank - 1)
     return trace.pad(kept, margins, 0 if _is_dense(items) else trace.constant(np.array(None)))
@@ -166,6 +171,7 @@ def _resized(items: Value, length: int) -> Value:
 
 def _rows(x: Value) -> list[Value | None]:
     require(x.rank, "a scalar has no items")
+    check_count("items", x.shape[0], MAX_LIST_ITEMS)
     return [trace.reshape(trace.slice_axis(x, 0, i, i + 1), x.shape[1:]) for i in range(x.shape[0])]
 
 

@@ -9,12 +9,11 @@ from litejit import trace
 from litejit.graph.nodes import Value, require
 from litejit.ops.arithmetic.conversion import dequantize_values
 from litejit.ops.core import Context, Tensor, operator, require_dtype
-from litejit.ops.core.quantization import ACTIVATION_RANGES, requantize
+from litejit.ops.core.quantization import ACTIVATION_RANGES, activate_real, requantize
 from litejit.ops.layers.blockwise import blockwise_linear, four_bit_linear, is_blockwise, real_operands
 from litejit.ops.layers.dynamic_range import channel_scales, linear
 from litejit.ops.layers.padding import require_rank
 from litejit.ops.layers.weighted import Rounding, float_bias, integer_layer, multipliers, round_once, round_twice
-from litejit.ops.recurrent.activations import activate_real
 
 
 @operator("FULLY_CONNECTED", types="float32, int8, uint8, 16x8, int16, dynamic-range, int4, int2, blockwise, sparse")
@@ -40,7 +39,7 @@ def fully_connected(
     require(x.dtype.kind == "f" or activation in ACTIVATION_RANGES, f"activation {activation} needs a float input")
     if weights_format != "DEFAULT":
         require(len(op.outputs) == 2, f"with shuffled weights it needs two outputs, not {len(op.outputs)}")
-        workspace = trace.constant(np.zeros(op.outputs[1].shape, np.uint8))
+        workspace = trace.broadcast_to(np.uint8(0), op.outputs[1].shape)
         return trace.reshape(_shuffled(op.outputs[0], x, rows, weights, bias, activation), shape), workspace
     if x.dtype.kind != "f":
         require(not quant_spec, "a quant_spec needs a float input")

@@ -107,7 +107,7 @@ def transform_tensor_bilinear(
     _require_crop_size(output_height, output_width)
     batch, height, width, channels = picture.shape
     require(height and width, f"a picture of shape {list(picture.shape)} has no pixels")
-    across, down = (np.arange(count, dtype=np.float32) + 0.5 for count in (output_width, output_height))
+    across, down = (trace.arange(count, np.float32) + 0.5 for count in (output_width, output_height))
     centres = _transformed(transform, batch, across, down[:, np.newaxis])
     x, y = (trace.expand_dims(trace.elementwise(lambda centre: centre - 0.5, axis), 3) for axis in centres)
     layout = Layout((batch, output_height, output_width, channels), (height * width * channels, 0, 0, 1))

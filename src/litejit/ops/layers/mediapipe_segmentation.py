@@ -59,7 +59,7 @@ def max_pooling_with_argmax_2d(op: Context, x: Tensor) -> Sequence[Value]:
     pool, activation = _pool_options(op)
     windows = pool.windows(x, -np.inf)
     largest = trace.reduce("max", windows, (3, 4), keep_dims=True)
-    places = np.arange(pool.sizes[0] * pool.sizes[1], dtype=np.float32).reshape(*pool.sizes, 1) + np.float32(0.1)
+    places = trace.arange(pool.sizes[0] * pool.sizes[1], np.float32).reshape(*pool.sizes, 1) + np.float32(0.1)
 
     def candidate(element: Expr, maximum: Expr, place: Expr) -> Expr:
         return scalar.select(scalar.equal(element, maximum) | scalar.not_equal(element, element), place, np.inf)
@@ -79,6 +79,6 @@ def max_unpooling_2d(op: Context, x: Tensor, places: Tensor) -> Value:
     (batch, rows, columns, channels), (height, width) = x.shape, pool.sizes
     trace.check(lambda place: (place > -1) & (place < height * width), places, "index {} lies outside the window")
     cells = (trace.reshape(operand, (batch, rows, 1, columns, 1, channels)) for operand in (x, places))
-    own = np.arange(height * width, dtype=np.int32).reshape(height, 1, width, 1)
+    own = trace.arange(height * width, np.int32).reshape(height, 1, width, 1)
     grown = trace.elementwise(lambda e, p, o: scalar.select(scalar.equal(p.cast(np.int32), o), e, 0), *cells, own)
     return trace.reshape(grown, (batch, rows * height, columns * width, channels))

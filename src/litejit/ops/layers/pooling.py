@@ -31,9 +31,13 @@ class Pool(NamedTuple):
 
     def counts(self, x: Value, dtype: type[np.floating]) -> trace.Operand:
         """How many elements of each window lie inside x."""
-        ones = trace.constant(np.ones((1, *x.shape[1:3], 1), dtype))
-        counts = trace.known(self.total(ones, lambda one: one))
-        return counts.flat[0] if np.unique(counts).size == 1 else counts
+        margins, lengths = window_margins(self.padding, x.shape, self.sizes, self.steps, (1, 1)), []
+        for extent, size, step, (before, after) in zip(x.shape[1:3], self.sizes, self.steps, margins[1:3], strict=True):
+            starts = trace.arange((before + extent + after - size) // step + 1, np.int64) * step - before
+            lengths.append((np.minimum(starts + size, extent) - np.maximum(starts, 0)).astype(dtype))
+        if all(np.unique(along).size == 1 for along in lengths):
+            return dtype(lengths[0][0] * lengths[1][0])
+        return trace.elementwise(Expr.__mul__, lengths[0][:, None, None], lengths[1][:, None])
 
 
 def _pool(name: str, *dtypes: str) -> Callable[[Callable[[Pool, Tensor], Value]], None]:
@@ -54,7 +58,10 @@ def _pool(name: str, *dtypes: str) -> Callable[[Callable[[Pool, Tensor], Value]]
         ) -> Value:
             require_dtype(x, *dtypes)
             require_dtype(op.output, x.dtype)
-            pooled = function(Pool(padding, (filter_height, filter_width), (stride_h, stride_w)), x)
+            require_rank(x, 4, "input")
+            # A window of twice the input's size covers all of it from every position.
+            sizes = min(filter_height, 2 * x.shape[1] + 1), min(filter_width, 2 * x.shape[2] + 1)
+            pooled = function(Pool(padding, sizes, (stride_h, stride_w)), x)
             if x.dtype == np.float32:
                 return trace.elementwise(lambda e: activate(e, fused_activation_function), pooled)
             bounds = quantized_range(op.output, fused_activation_function)

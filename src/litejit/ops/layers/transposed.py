@@ -58,6 +58,9 @@ class Spread(NamedTuple):
         require(fits, f"an output of shape {list(shape)} does not fit the weights and an input of {list(x.shape)}")
         check_shape(shape)
         check_count("phases of the strides", math.prod(map(min, shape[1:-1], steps)), MAX_PARTS)
+        check_count(
+            "pairs of a phase and a tap", sum(min(n, step) * size for n, size, step, *_ in axes), 256 * MAX_PARTS
+        )
         phases = [_phases(n, size, step, gap, crop[0]) for n, size, step, gap, crop in axes]
         margins = [
             (max([0, *(-p.inputs.start for p in axis)]), max([0, *(p.inputs.stop - extent for p in axis)]))

@@ -46,8 +46,9 @@ def one_hot(op: Context, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor
     require_integers(indices, "the indices")
     axis, count = trace.axis_of(axis, indices.rank + 1), known_integer(depth, "the depth")
     require(count >= 0, f"the depth {count} must not be negative")
+    require_dtype(off, on.dtype)
     wide = np.promote_types(indices.dtype, np.int32)
-    classes = np.arange(count, dtype=wide).reshape((count,) + (1,) * (indices.rank - axis))
+    classes = trace.arange(count, wide).reshape((count,) + (1,) * (indices.rank - axis))
     chosen = trace.elementwise(equal, trace.expand_dims(trace.cast(indices, wide), axis), classes)
     return trace.elementwise(select, chosen, single(on, "the on value"), single(off, "the off value"))
 

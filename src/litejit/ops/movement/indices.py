@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from litejit import trace
+from litejit.format.limits import MAX_RANK, check_count
 from litejit.graph.layout import Layout, Shape
 from litejit.graph.nodes import Value, require
 from litejit.ops.movement.arguments import require_integers
@@ -14,6 +15,7 @@ def components(vectors: Value, axis: int = -1) -> list[Value]:
     """Each entry of the index vectors that lie along the axis."""
     require_integers(vectors, "the indices")
     axis = trace.axis_of(axis, vectors.rank)
+    check_count("entries in an index", vectors.shape[axis], MAX_RANK)
     shape = vectors.shape[:axis] + vectors.shape[axis + 1 :]
     return [trace.reshape(trace.slice_axis(vectors, axis, i, i + 1), shape) for i in range(vectors.shape[axis])]
 

@@ -53,7 +53,7 @@ def reverse_sequence(op: Context, x: Tensor, lengths: Tensor, *, seq_dim: int = 
     def offset(step: Expr, length: Expr) -> Expr:
         return select(step < length, length - 1 - step, step) * whole.strides[time]
 
-    steps = np.arange(longest, dtype=np.int32)
+    steps = trace.arange(longest, np.int32)
     offsets = trace.elementwise(offset, along(time, steps), along(batch, trace.cast(lengths, np.int32)))
     strides = tuple(0 if axis == time else stride for axis, stride in enumerate(whole.strides))
     return trace.gather(x, Layout(x.shape, strides), offsets)

@@ -68,6 +68,7 @@ def stablehlo_scatter(
     update_axes = pair_window_axes(update_window_dims, inserted_window_dims, x.rank)
     fits = batch == tuple(1 if axis in update_window_dims else n for axis, n in enumerate(updates.shape))
     require(fits, f"updates of shape {list(updates.shape)} do not fit indices of {list(indices.shape)}")
+    trace.reserve([sum(updates.shape)])
     steps = np.indices(updates.shape, np.int64, sparse=True)
 
     def advanced(position: Value, axis: int) -> Value:
@@ -131,7 +132,7 @@ def _are_distinct(numbers: Value, limit: int) -> Value:
     """Each number signs its own slot. They are distinct if no signature is overwritten."""
     if numbers.size == 1:
         return trace.constant(True)
-    signatures = trace.constant(np.arange(numbers.size, dtype=np.int32).reshape(numbers.shape))
+    signatures = trace.constant(trace.arange(numbers.size, np.int32).reshape(numbers.shape))
     slots = _replace(trace.broadcast_to(np.int32(0), [limit]), numbers, signatures)
     found = trace.gather(slots, Layout(numbers.shape, (0,) * numbers.rank), numbers)
     return trace.reduce("min", trace.elementwise(scalar.equal, found, signatures), range(numbers.rank))

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from litejit import trace
+from litejit.format.limits import check_shape
 from litejit.graph import scalar
 from litejit.graph.nodes import Value
 from litejit.graph.scalar import Expr
@@ -51,7 +52,7 @@ def generate(
 ) -> tuple[Value, int]:
     """Results that use up 1 or 2 words each, and the number of blocks that they take."""
     block_size, count = _WORDS_IN_BLOCK[generator], math.prod(shape)
-    trace.reserve(shape)
+    check_shape(shape)
 
     def result(position: Expr, key: Expr, counter: Expr, stream: Expr) -> Expr:
         word = position * words
@@ -59,7 +60,7 @@ def generate(
         first, second = (scalar.select(scalar.equal(word & 2, 0), block[i], block[i - 2]) for i in (0, 1))
         return convert(first, second, scalar.equal(word & 1, 1))
 
-    results = trace.elementwise(result, np.arange(count, dtype=np.uint32), *inputs)
+    results = trace.elementwise(result, trace.arange(count, np.uint32), *inputs)
     return trace.reshape(results, shape), -(-count * words // block_size)
 
 

@@ -1,4 +1,4 @@
-"""The functions that recurrent operators apply to their sums."""
+"""Tables of the functions that integer recurrent operators apply to their sums."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,16 +8,6 @@ import numpy as np
 from litejit.evaluate import evaluate_formula
 from litejit.graph import scalar
 from litejit.graph.scalar import Array, Expr
-from litejit.ops.core.quantization import activate
-
-
-def activate_real(x: Expr, activation: str) -> Expr:
-    """Unlike other operators, the recurrent ones apply TANH and SIGN_BIT too."""
-    if activation == "TANH":
-        return scalar.tanh(x)
-    if activation == "SIGN_BIT":
-        return (x.bitcast(np.int32) < 0).cast(x.dtype)
-    return activate(x, activation)
 
 
 def look_up(function: Callable[[Expr, int], Expr], x: Expr, integer_bits: int) -> Expr:

@@ -10,8 +10,8 @@ from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Expr
 from litejit.ops.arithmetic.activations import logistic
 from litejit.ops.core import Context, Tensor
+from litejit.ops.core.quantization import activate_real
 from litejit.ops.layers.dynamic_range import linear
-from litejit.ops.recurrent.activations import activate_real
 from litejit.ops.recurrent.lstm_layer import Gate, Layer
 from litejit.ops.recurrent.sequence import Pass
 from litejit.ops.recurrent.weights import dequantized, joined, split

@@ -22,7 +22,7 @@ def scan(
     if count == 1:
         states = step(trace.reshape(items, before + after), *states)
         return trace.expand_dims(states[0], axis), states
-    blank = trace.constant(np.zeros(np.insert(states[0].shape, axis, count), states[0].dtype))
+    blank = trace.broadcast_to(states[0].dtype.type(0), np.insert(states[0].shape, axis, count).tolist())
     if blank.size == 0:
         return blank, states
 

@@ -5,9 +5,8 @@ import numpy as np
 from litejit import trace
 from litejit.graph.nodes import Value, require
 from litejit.ops.core import Context, Tensor, operator
-from litejit.ops.core.quantization import Multiplier, requantize, saturate
+from litejit.ops.core.quantization import Multiplier, activate_real, requantize, saturate
 from litejit.ops.layers.dynamic_range import linear
-from litejit.ops.recurrent.activations import activate_real
 from litejit.ops.recurrent.weights import REAL_WEIGHT_TYPES, checked, dequantized
 
 

@@ -134,6 +134,7 @@ def _multiply_wide(x: Expr, multiplier: Multiplier) -> Expr:
 
 def _scaled_product(factors: Value, x: Tensor, output: Tensor) -> Value:
     """The product along the first axis. Each factor brings an equal share of the scaling, so the order matters."""
+    require(x.scale > 0 and output.scale > 0, f"the scales {x.scale} and {output.scale} must be positive")
     if not factors.shape[0]:
         steps = trace.cast(round_away(1 / output.scale), np.int32)
         return trace.broadcast_to(trace.elementwise(lambda one: store(one, output), steps), factors.shape[1:])

@@ -46,7 +46,7 @@ def top_k(op: Context, x: Tensor, k: Tensor) -> Sequence[Value]:
 def unique(op: Context, x: Tensor) -> Sequence[Value]:
     """The distinct values in order of first appearance, and each element's position among them."""
     require_dtype(x, *_NUMBERS)
-    require_dtype(op.outputs[1], np.int32, np.int64)
+    require_dtype(op.nth_output(1), np.int32, np.int64)
     require(x.rank == 1, f"the input must be a vector, not of shape {list(x.shape)}")
     elements = trace.known(x)
     _, firsts, groups = np.unique(elements, return_index=True, return_inverse=True, equal_nan=False)
@@ -58,7 +58,7 @@ def first_index(x: Value, wanted: Value, axis: int = -1) -> Value:
     """The lowest index along the axis at which x equals `wanted`, or else 0. Its type is the narrowest that fits."""
     axis = trace.axis_of(axis, x.rank)
     extent = x.shape[axis]
-    positions = np.arange(extent, dtype=np.min_scalar_type(extent)).reshape(extent, *[1] * (x.rank - axis - 1))
+    positions = trace.arange(extent, np.min_scalar_type(extent)).reshape(extent, *[1] * (x.rank - axis - 1))
     hits = trace.elementwise(lambda a, b, index: select(scalar.equal(a, b), index, extent), x, wanted, positions)
     return trace.elementwise(lambda index: select(index < extent, index, 0), trace.reduce("min", hits, [axis]))
 
@@ -99,7 +99,7 @@ def _lowest_by_passes(keys: Value, k: int) -> Value:
     """With its index in its low bits each key is distinct, so the next is the lowest above the last."""
     index_bits = (keys.shape[-1] - 1).bit_length()
     dtype = np.dtype(np.int32 if 8 * keys.dtype.itemsize + index_bits < 32 else np.int64)
-    positions, highest = np.arange(keys.shape[-1], dtype=dtype), int(np.iinfo(dtype.name).max)
+    positions, highest = trace.arange(keys.shape[-1], dtype), int(np.iinfo(dtype.name).max)
     distinct = trace.elementwise(lambda key, index: key.cast(dtype) << index_bits | index, keys, positions)
     found = [trace.reduce("min", distinct, [-1], keep_dims=True)]
     for _ in range(k - 1):
