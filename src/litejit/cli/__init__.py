@@ -1,4 +1,4 @@
-"""The `litejit` command. Nothing else in the package imports this, typer or Pillow."""
+"""The `litejit` command. Nothing else in the package imports this, typer or Rich."""
 
 from litejit.cli.app import main
 

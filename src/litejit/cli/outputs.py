@@ -1,49 +1,36 @@
-"""Describes a model's outputs: a summary of each, and the top classes of those that hold scores."""
+"""Prints what one run of a model gave."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from litejit.cli.labels import Labels
-from litejit.cli.tensors import Array, Tensor
-from litejit.cli.terminal import format_shape, print_line, print_table
+from litejit.cli.terminal import print_line, print_table
+from litejit.media.findings import Finding
+from litejit.media.outputs import OutputReader
+from litejit.media.tensors import Array, format_shape
 
 _MOST_VALUES_SHOWN = 8
 _INDENT = "  "
 
 
-def print_outputs(outputs: Sequence[tuple[Tensor, Array]], labels: Labels | None, top: int) -> None:
-    """Scores are each vector that matches the labels or, without labels, a model's only output if it is a vector."""
-    class_counts = [_count_classes(tensor, values) for tensor, values in outputs]
-    if labels and labels.class_count not in class_counts:
-        counts = " or ".join(str(count) for count in dict.fromkeys(class_counts) if count)
-        found = f"the model scores {counts} classes" if counts else "no output is a vector of scores"
-        raise ValueError(f"{labels.path}: has labels for {labels.class_count} classes, but {found}")
-    for (tensor, values), class_count in zip(outputs, class_counts, strict=True):
-        print_line(f"{tensor.name}: {tensor.type_name} {format_shape(values.shape)}")
-        holds_scores = (class_count == labels.class_count) if labels else (class_count > 0 and len(outputs) == 1)
-        if holds_scores:
-            _print_classes(top_classes(tensor, values, top), labels)
-        else:
+def print_outputs(reader: OutputReader, outputs: Sequence[Array]) -> None:
+    finder = reader.finder
+    for position, (tensor, values) in enumerate(zip(reader.tensors, outputs, strict=True)):
+        heading = f"{tensor.name}: {tensor.type_name} {format_shape(values.shape)}"
+        if position in reader.others:
+            print_line(heading)
             print_line(_INDENT + _summarise(tensor.to_real(values)))
+        elif finder and position == finder.positions[0]:
+            findings = finder.find(outputs)
+            print_line(f"{len(findings)} object(s)" if finder.key == "detections" else heading)
+            print_table(list(map(_columns, findings)), "><<<", _INDENT)
 
 
-def top_classes(tensor: Tensor, values: Array, count: int) -> list[tuple[int, float]]:
-    """Return the best classes with their scores. Of equal scores, the lower class comes first."""
-    scores = tensor.to_real(values).astype(np.float64).ravel()
-    return [(int(index), float(scores[index])) for index in np.argsort(-scores, kind="stable")[:count]]
-
-
-def _count_classes(tensor: Tensor, values: Array) -> int:
-    """Return 0 unless the output could be a vector of scores."""
-    could_be_scores = tensor.dtype.kind == "f" or tensor.is_quantised or tensor.is_8_bit
-    return values.size if could_be_scores and values.size > 1 and values.size in values.shape else 0
-
-
-def _print_classes(classes: Sequence[tuple[int, float]], labels: Labels | None) -> None:
-    names = labels.names if labels else {}
-    rows = [(f"{score:.4f}", f"class {index}", names.get(index, "")) for index, score in classes]
-    print_table(rows, "><<", _INDENT)
+def _columns(finding: Finding) -> tuple[str, ...]:
+    score, box = finding.get("score"), finding.get("box")
+    amount = f"{finding['share']:.1%}" if "share" in finding else "-" if score is None else f"{score:.4f}"
+    sides = "left {:.2f}, top {:.2f}, right {:.2f}, bottom {:.2f}".format(*box) if box else ""
+    return amount, f"class {finding['class']}", finding["label"] or "", sides
 
 
 def _summarise(values: Array) -> str:

@@ -1,69 +1,72 @@
 """`litejit run`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
-from litejit.cli.arrays import write_npz
-from litejit.cli.inputs import read_inputs
-from litejit.cli.labels import read_labels
-from litejit.cli.loaded_model import LoadedModel, ModelArgument, ThreadsOption
+from litejit.cli import flags
+from litejit.cli.loaded_model import ModelArgument, ShownModel, ThreadsOption
 from litejit.cli.outputs import print_outputs
-from litejit.cli.pictures import Normalisation
+from litejit.cli.terminal import print_json, print_line
+from litejit.media.arrays import write_npz
+from litejit.media.drawing import draw
+from litejit.media.inputs import InputReader, kind_of
+from litejit.media.labels import read_labels
+from litejit.media.options import Options
+from litejit.media.outputs import OutputReader
+
+InputsArgument = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="INPUT", help="A picture, sound or .npy file for each input, in order, or one .npz file."),
+]
 
 
 def run(
     model_path: ModelArgument,
-    input_paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="INPUT", help="A picture or .npy file for each input, in order.")
-    ] = None,
-    labels_path: Annotated[
-        Path | None, typer.Option("--labels", metavar="FILE", help="Names of the classes, one a line.")
-    ] = None,
-    top: Annotated[int, typer.Option(min=1, help="Classes to show.")] = 5,
-    mean: Annotated[
-        str | None, typer.Option(metavar="N[,N,N]", help="Subtract this from pixels, which run from 0 to 255.")
-    ] = None,
-    std: Annotated[str | None, typer.Option(metavar="N[,N,N]", help="Then divide them by this.")] = None,
-    output_path: Annotated[
-        Path | None, typer.Option("--output", metavar="FILE.npz", help="Save the outputs here.")
+    input_paths: InputsArgument = None,
+    labels: flags.Labels = None,
+    top: flags.Top = None,
+    threshold: flags.Threshold = Options.threshold,
+    raw: flags.Raw = False,
+    mean: flags.Mean = None,
+    std: flags.Std = None,
+    sample_rate: flags.SampleRate = None,
+    window: flags.Window = None,
+    hop: flags.Hop = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="Save the outputs here.")] = None,
+    drawing: Annotated[
+        Path | None, typer.Option("--draw", metavar="PICTURE", help="Save the input with its objects or mask drawn.")
     ] = None,
     num_threads: ThreadsOption = 1,
+    as_json: flags.Json = False,
 ) -> None:
-    """Run a model once and show its outputs."""
-    if output_path and output_path.suffix.lower() != ".npz":
-        raise typer.BadParameter(f"{output_path} does not end in .npz", param_hint="--output")
-    normalisation = _parse_normalisation(mean, std)
-    labels = read_labels(labels_path) if labels_path else None
-    model = LoadedModel(model_path, num_threads)
-    model.feed(read_inputs(input_paths or [], model.inputs, normalisation))
-    model.interpreter.invoke()
-    outputs = model.read_outputs()
-    print_outputs(outputs, labels, top)
-    if output_path:
-        write_npz(output_path, outputs)
-
-
-def _parse_normalisation(mean: str | None, std: str | None) -> Normalisation | None:
-    if mean is None and std is None:
-        return None
-    normalisation = Normalisation(
-        mean=(0,) if mean is None else _parse_numbers(mean, "--mean"),
-        std=(1,) if std is None else _parse_numbers(std, "--std"),
-    )
-    if 0 in normalisation.std:
-        raise typer.BadParameter("cannot divide by 0", param_hint="--std")
-    return normalisation
-
-
-def _parse_numbers(text: str, flag: str) -> tuple[float, ...]:
-    mistake = typer.BadParameter(f"'{text}' is not a number, or numbers with commas between", param_hint=flag)
-    try:
-        numbers = tuple(map(float, text.split(",")))
-    except ValueError as error:
-        raise mistake from error
-    if not all(map(math.isfinite, numbers)):
-        raise mistake
-    return numbers
+    """Run a model on one input and show its outputs."""
+    paths = input_paths or []
+    pictures = [path for path in paths if kind_of(path) in ("picture", None)]
+    if output and output.suffix.lower() != ".npz":
+        raise typer.BadParameter(f"{output} does not end in .npz", param_hint="--output")
+    if drawing and not pictures:
+        raise typer.BadParameter("no input is a picture", param_hint="--draw")
+    for target in filter(None, (output, drawing)):
+        if target.exists() and any(map(target.samefile, paths)):
+            raise ValueError(f"{target} is an input, and would be overwritten")
+    options = Options(read_labels(labels) if labels else None, top, threshold, raw, mean, std, sample_rate, window, hop)
+    model, reader, saved = ShownModel(model_path, num_threads), None, []
+    for place, arrays in InputReader(model, options).read_files(paths):
+        outputs = model.run(arrays)
+        reader = reader or OutputReader(model, options, wants_mask=drawing is not None)
+        if drawing:
+            draw(pictures[0], str(drawing), reader.finder, outputs)
+        if output:
+            saved.append(outputs)
+        if as_json:
+            print_json({**place, **reader.read(outputs)})
+        else:
+            if place:
+                print_line(f"{place['start']:.3f} s to {place['end']:.3f} s")
+            print_outputs(reader, outputs)
+    if output:
+        stacks = [np.stack(windows) for windows in zip(*saved, strict=True)] if len(saved) > 1 else saved[0]
+        write_npz(output, model.outputs, stacks)

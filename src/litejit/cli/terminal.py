@@ -1,5 +1,6 @@
 """All that the commands print. Names from models and label files must not be able to control the terminal."""
 
+import json
 import unicodedata
 from collections.abc import Sequence
 
@@ -25,6 +26,11 @@ def print_line(text: str = "") -> None:
     typer.echo(plain(text))
 
 
+def print_json(report: object) -> None:
+    """All but printable ASCII is escaped."""
+    typer.echo(json.dumps(report))
+
+
 def print_error(message: str) -> None:
     typer.echo(plain(f"litejit: {' '.join(message.splitlines())}"), err=True)
 
@@ -44,5 +50,5 @@ def format_duration(seconds: float) -> str:
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} us"
 
 
-def format_shape(shape: Sequence[int]) -> str:
-    return f"[{', '.join(map(str, shape))}]"
+def format_size(count: int) -> str:
+    return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"

@@ -1,6 +1,6 @@
-"""An interpreter's tensor details, in the form that the commands use."""
+"""An interpreter's tensor details, in the form that preparing inputs and reading outputs need."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -50,6 +50,9 @@ class Tensor:
     def type_name(self) -> str:
         return "string" if self.holds_strings else self.dtype.name
 
+    def __str__(self) -> str:
+        return f"{self.type_name} {format_shape(self.shape_signature)}"
+
     def from_real(self, values: Array) -> Array:
         """Return the nearest values that the tensor can store."""
         values = values.astype(np.float64)
@@ -63,3 +66,13 @@ class Tensor:
     def to_real(self, stored: Array) -> Array:
         """Return the numbers that stored values stand for."""
         return (stored.astype(np.float64) - self.zero_point) * self.scale if self.is_quantised else stored
+
+
+def distinct_names(tensors: Sequence[Tensor]) -> list[str]:
+    """Return the outputs' names, or output_0, output_1... if any is missing or repeats."""
+    names = [tensor.name for tensor in tensors]
+    return names if all(names) and len(set(names)) == len(names) else [f"output_{n}" for n in range(len(names))]
+
+
+def format_shape(shape: Sequence[int]) -> str:
+    return f"[{', '.join(map(str, shape))}]"

@@ -1,0 +1,89 @@
+"""Reads arrays from .npy and .npz files, fits them to inputs, and writes outputs to a .npz file."""
+
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from litejit.media.tensors import Array, Tensor, distinct_names, format_shape
+
+
+def open_npy(path: str) -> Array:
+    """Map the file's array, so that only the parts that are used take memory."""
+    try:
+        return np.asarray(npy.open_memmap(path, mode="r"))
+    except (ValueError, tokenize.TokenError) as error:
+        raise ValueError(f"cannot read it as a .npy file: {error}") from error
+
+
+def read_npz(path: str) -> dict[str, Array]:
+    try:
+        with np.lib.npyio.NpzFile(path) as archive:
+            return {name: np.asarray(array) for name, array in archive.items()}
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
+        raise ValueError(f"cannot read it as a .npz file: {error}") from error
+
+
+def match_names(available: Collection[str], input_names: Sequence[Sequence[str]]) -> list[str]:
+    """Return the available name for each input, given all the names that each goes by."""
+    if len(available) == len(input_names) == 1:
+        return list(available)
+    matches = []
+    for names in input_names:
+        if (match := next((name for name in names if name in available), None)) is None:
+            raise ValueError(f"holds {', '.join(map(repr, available)) or 'nothing'}, but not the input {names[0]!r}")
+        matches.append(match)
+    return matches
+
+
+def fit_array(array: Array, tensor: Tensor) -> Array:
+    """Return the array in the input's type, and in a shape that the input takes."""
+    if (shape := fitted_shape(array.shape, tensor)) is None:
+        wanted = format_shape(tensor.shape_signature)
+        raise ValueError(f"has shape {format_shape(array.shape)}, but input '{tensor.name}' takes {wanted}")
+    return _fit_type(array.reshape(shape), tensor)
+
+
+def fitted_shape(given: tuple[int, ...], tensor: Tensor) -> tuple[int, ...] | None:
+    """An array may have the input's shape, lack its batch of 1, or be flat."""
+    for shape in (given, (1, *given)):
+        if len(shape) == len(tensor.shape) and all(
+            wanted in (size, -1) for size, wanted in zip(shape, tensor.shape_signature, strict=True)
+        ):
+            return shape
+    return tensor.shape if len(given) < 2 and math.prod(given) == math.prod(tensor.shape) else None
+
+
+def _fit_type(array: Array, tensor: Tensor) -> Array:
+    if tensor.holds_strings:
+        if array.dtype.kind in "SUO":
+            return array
+    elif array.dtype.kind == "f" and tensor.is_quantised:
+        if np.isnan(array).any():
+            raise ValueError(f"holds NaN, which the quantised input '{tensor.name}' cannot store")
+        return tensor.from_real(array)
+    elif array.dtype.kind in "iu" and tensor.dtype.kind in "iu":
+        converted = array.astype(tensor.dtype)
+        if not np.array_equal(converted, array):
+            raise ValueError(
+                f"holds values from {array.min()} to {array.max()}, "
+                f"which do not fit the {tensor.type_name} input '{tensor.name}'"
+            )
+        return np.asarray(converted)
+    elif np.can_cast(array.dtype, tensor.dtype, "same_kind"):
+        return array.astype(tensor.dtype)
+    raise ValueError(f"holds {array.dtype.name}, but input '{tensor.name}' takes {tensor.type_name}")
+
+
+def write_npz(path: Path, tensors: Sequence[Tensor], arrays: Sequence[Array]) -> None:
+    """Save outputs as stored."""
+    # np.savez takes the names as keywords, so it cannot save a tensor called "file".
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, tensor, values in zip(distinct_names(tensors), tensors, arrays, strict=True):
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                npy.write_array(member, values.astype(np.bytes_) if tensor.holds_strings else values)
