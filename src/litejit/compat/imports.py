@@ -42,7 +42,7 @@ _VERSIONS = {"tflite_runtime": "2.14.0", "ai_edge_litert": "2.4.1", "tensorflow"
 
 def install() -> None:
     """Makes later imports of LiteRT's, tflite_runtime's and TensorFlow's interpreter give litejit's."""
-    if _Finder in sys.meta_path:  # type: ignore[comparison-overlap]
+    if _Finder in sys.meta_path:
         return
     sys.meta_path.insert(0, _Finder)
     for name in _REPLACED.keys() & sys.modules.keys():
@@ -61,7 +61,7 @@ class _Finder:
             return None
         if name != package:
             return _spec(name) if getattr(sys.modules.get(package), "__loader__", None) is _Loader else None
-        specs = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not _Finder)  # type: ignore
+        specs = (finder.find_spec(name, path) for finder in sys.meta_path if finder is not _Finder)
         # A folder that an uninstalled package left behind has no origin.
         if real := next((spec for spec in specs if spec and spec.origin), None):
             if name == "tensorflow":

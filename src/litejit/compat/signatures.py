@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from litejit.format import Signature
 from litejit.graph.layout import Shape
 from litejit.graph.scalar import Array, DType
-from litejit.interpreter import Interpreter, SignatureRunner
+from litejit.interpreter import Interpreter
+from litejit.interpreter.signature import NamedTensors
+from litejit.interpreter.tensors import as_elements
 
 _Names = Sequence[tuple[str, int]]
 
@@ -23,30 +24,31 @@ class Port(NamedTuple):
     shape: Shape
 
 
-class PositionalSignature:
+class PositionalSignature(NamedTensors):
     """Goes by position, since the tensor names that stand in for a signature's need not be unique."""
 
     def __init__(self, interpreter: Interpreter, key: str, subgraph: int, inputs: _Names, outputs: _Names) -> None:
-        self.key, self._inputs, self._outputs = key, inputs, outputs
-        self._runner = interpreter._runner(subgraph)
         numbered = ({str(n): index for n, (_, index) in enumerate(side)} for side in (inputs, outputs))
-        self._call = SignatureRunner(self._runner, Signature(subgraph, *numbered))
+        super().__init__(interpreter._runner(subgraph), *numbered)
+        self.key, self._input_names, self._output_names = key, inputs, outputs
 
     def names(self) -> dict[str, list[str]]:
-        return {"inputs": [name for name, _ in self._inputs], "outputs": [name for name, _ in self._outputs]}
+        return {"inputs": [name for name, _ in self._input_names], "outputs": [name for name, _ in self._output_names]}
 
     def inputs(self) -> list[Port]:
-        return self._ports(self._inputs)
+        return self._ports(self._input_names)
 
     def outputs(self) -> list[Port]:
-        if self._runner.first is None:
-            self._runner.allocate()
-        return self._ports(self._outputs)
+        with self._runner.engine.lock:
+            if self._runner.first is None:
+                self._runner.allocate()
+            return self._ports(self._output_names)
 
     def resize(self, port: Port, shape: Shape, strict: bool) -> None:
         if min(shape, default=0) < 0 or (strict and not self._allows(port, shape)):
             raise RuntimeError(f"Cannot resize {port.name!r} from {list(port.shape)} to {list(shape)}.")
-        self._runner.resize(port.index, shape)
+        with self._runner.engine.lock:
+            self._runner.resize(port.index, shape)
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         """An array brings its own shape if the model allows that, and otherwise is taken as flat."""
@@ -57,7 +59,7 @@ class PositionalSignature:
                 found = f"{array.dtype}{list(array.shape)}"
                 raise RuntimeError(f"The input {port.name!r} is {port.dtype}{list(shape)}, and its buffer {found}.")
             inputs[str(position)] = array.reshape(shape)
-        results = self._call(**inputs)
+        results = self._call(inputs, as_elements)
         return [np.asarray(results[str(position)]) for position in range(len(results))]
 
     def _allows(self, port: Port, shape: Shape) -> bool:
