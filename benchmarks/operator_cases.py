@@ -232,15 +232,11 @@ def _with_graphs(rng, n):
     yield "STABLEHLO_CASE", graph_of("STABLEHLO_CASE", [I32([0]), x], branch_subgraph_indices=[branch("NEG")] * 2)
     options = {"name": "negate", "decomposition_subgraph_index": branch("NEG"), "composite_attributes": b""}
     yield "STABLEHLO_COMPOSITE", graph_of("STABLEHLO_COMPOSITE", [x], **options)
-    for name in "WHILE", "STABLEHLO_WHILE":
-        condition, body, main = (Graph(I32(0), x) for _ in range(3))
-        condition.returns(condition.op("LESS", [condition.inputs[0], Const(8)], BOOL))
-        body.returns(body.op("ADD", [body.inputs[0], Const(1)], I32), body.op("NEG", [x], Output(F32, shape=x.shape)))
-        outputs = [I32, Output(F32, shape=x.shape)]
-        yield (
-            name,
-            main.returns(*main.op(name, main.inputs, outputs, cond_subgraph_index=condition, body_subgraph_index=body)),
-        )
+    condition, body, main = (Graph(I32(0), x) for _ in range(3))
+    condition.returns(condition.op("LESS", [condition.inputs[0], Const(8)], BOOL))
+    body.returns(body.op("ADD", [body.inputs[0], Const(1)], I32), body.op("NEG", [x], Output(F32, shape=x.shape)))
+    options = {"cond_subgraph_index": condition, "body_subgraph_index": body}
+    yield "WHILE", main.returns(*main.op("WHILE", main.inputs, [I32, Output(F32, shape=x.shape)], **options))
     ones = [1, 1, 1, 1]
     options = {"window_dimensions": [1, 3, 3, 1], "window_strides": [1, 2, 2, 1], "padding": [0] * 8}
     options |= {"base_dilations": ones, "window_dilations": ones, "body_subgraph_index": combiner("STABLEHLO_MAXIMUM")}

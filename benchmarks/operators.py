@@ -15,7 +15,6 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 from ai_edge_litert.interpreter import Interpreter as LiteRT
-from ai_edge_litert.interpreter import OpResolverType
 from operator_cases import cases
 
 import litejit
@@ -27,19 +26,16 @@ LIMIT = 2
 ROUNDS, ROUND_SECONDS = 7, 0.004
 WARM_UP_SECONDS = 0.06
 """Long enough for a stage whose shapes depend on data to be compiled."""
-ONLY_IN_REFERENCE = ["STABLEHLO_WHILE"]
-NOT_IN_LITERT = ["Flex*", "Table", "Landmarks2TransformMatrix", "TransformLandmarks", "TransformTensorBilinear"]
+NOT_IN_LITERT = ["Flex*", "STABLEHLO_WHILE", "Table", "Landmarks2TransformMatrix", "Transform*"]
 
 
 def matches(name, patterns):
     return any(fnmatch.fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
 
 
-def prepared(runtime, model, name):
+def prepared(runtime, model):
     """A timer of CPU time, and how many calls make a round."""
-    is_reference = runtime is LiteRT and name in ONLY_IN_REFERENCE
-    options = {"experimental_op_resolver_type": OpResolverType.BUILTIN_REF} if is_reference else {}
-    interpreter = runtime(model_content=model, num_threads=1, **options)
+    interpreter = runtime(model_content=model, num_threads=1)
     interpreter.allocate_tensors()
     for details, array in zip(interpreter.get_input_details(), model.examples[None], strict=True):
         interpreter.set_tensor(details["index"], array)
@@ -50,9 +46,9 @@ def prepared(runtime, model, name):
     return timeit.Timer(interpreter.invoke, timer=time.process_time), int(ROUND_SECONDS * calls / elapsed) + 1
 
 
-def microseconds(model, name):
+def microseconds(model):
     """The best round of litejit and of LiteRT, which take turns."""
-    timers = [prepared(runtime, model, name) for runtime in (litejit.Interpreter, LiteRT)]
+    timers = [prepared(runtime, model) for runtime in (litejit.Interpreter, LiteRT)]
     rounds = [[1e6 * timer.timeit(calls) / calls for timer, calls in timers] for _ in range(ROUNDS)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
@@ -65,7 +61,7 @@ def main():
     for (name, dtype, small), (_, _, large) in zip(cases(SMALL), cases(LARGE), strict=True):
         missing.discard(name)
         if matches(name, patterns):
-            times = microseconds(small, name), microseconds(large, name)
+            times = microseconds(small), microseconds(large)
             rows.append((times[1][0] / times[1][1], name, dtype, times))
     if not rows:
         parser.error("no operator has such a name")

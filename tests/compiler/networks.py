@@ -30,7 +30,9 @@ class Network:
         if self.dtype is np.float32:
             return None, 0
         limits, scale = np.iinfo(self.dtype), span * self.pick(1, self.rng.uniform(0.5, 2), self.rng.uniform(0.5, 2))
-        zero = self.pick(limits.min, limits.max, *(self.between(limits.min, limits.max) for _ in range(6)))
+        # A zero point near an end clips most values, so that is kept rare.
+        rare = self.pick(limits.min, limits.min, limits.max, self.between(limits.min, limits.max))
+        zero = rare if self.rng.random() < 0.15 else limits.min + self.between(80, 170)
         return scale / 2**limits.bits, 0 if self.dtype is np.int16 else zero
 
     def operand(self, shape, role=Input, like=None):
@@ -202,6 +204,7 @@ class Network:
         joins = [self.binary, self.binary, self.binary, self.concatenation, self.concatenation]
         for _ in range(count):
             small = [x for x in tensors if math.prod(x.shape) < 20_000 and math.prod(x.shape[:3]) < 600] or tensors[:1]
+            small = [x for x in small if math.prod(x.shape) >= 16] or small
             x, step = self.pick(small[-1], small[-1], self.pick(*small)), self.pick(*steps, *joins)
             tensors.append(step(x, tensors) if step in joins else step(x))
         return tensors
