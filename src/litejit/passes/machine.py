@@ -19,6 +19,8 @@ class Machine:
     """Whether a float32 multiply-add can round toward zero."""
     signed_bytes: bool = False
     byte_group: int = 4
+    pairs_rows: bool = False
+    """Whether one instruction multiplies eight bytes of two rows by those of two channels."""
 
     @property
     def lanes(self) -> int:
@@ -28,6 +30,10 @@ class Machine:
     @property
     def byte_type(self) -> DType:
         return np.dtype(np.int8 if self.signed_bytes else np.uint8)
+
+    def rows_at_once(self, split: int, group: int) -> int:
+        """How many rows one multiply-add covers, where `split` lanes would share a channel."""
+        return 2 if self.pairs_rows and (split, group) == (2, 4) else 1
 
     def group(self, element_size: int) -> int:
         """How many products one multiply-add sums into each lane."""

@@ -20,8 +20,13 @@ class Tile(NamedTuple):
 
 
 @functools.lru_cache(maxsize=1024)
-def best_tile(machine: Machine, height: int, width: int, panels: int, steps: int, integers: bool) -> Tile:
-    """The tile of rows and panels that covers a height x width grid of rows in the fewest cycles."""
+def best_tile(
+    machine: Machine, height: int, width: int, panels: int, steps: int, integers: bool, unit: int = 1
+) -> Tile:
+    """The tile of rows and panels that covers a height x width grid of rows in the fewest cycles.
+
+    Its panels are a multiple of `unit`, if there are so many.
+    """
     spare = 2 if integers and not machine.multiplies_bytes else 1
 
     def cycles(rows: int, block: int) -> float:
@@ -30,7 +35,7 @@ def best_tile(machine: Machine, height: int, width: int, panels: int, steps: int
         return steps * step + 2.5 * rows * block + 12 if block else 0
 
     candidates = []
-    for block in range(1, min(panels, 12) + 1):
+    for block in range(min(unit, panels), min(panels, 12) + 1, unit):
         most = max((machine.registers - spare - block) // block, 1)
         whole, rest = divmod(panels, block)
         for tile_width in range(1, min(most, width) + 1):
@@ -52,7 +57,8 @@ def best_split(machine: Machine, rows: int, channels: int, runs: int, run: int, 
 
     def cycles(split: int) -> float:
         panels, steps = ceil_div(channels * split, machine.lanes), runs * ceil_div(run, split * group)
-        tile = best_tile(machine, 1, min(rows, 420), panels, steps, group > 1)
+        width = ceil_div(min(rows, 420), machine.rows_at_once(split, group))
+        tile = best_tile(machine, 1, width, panels, steps, group > 1)
         finishing = panels * (1.2 * (1 - 1 / split) - 2.5 * (1 - 1 / split))
         packed = 4 * panels * steps if packing and split < machine.lanes else 0
         return tile.cycles * rows / min(rows, 420) + rows * finishing + packed + (split > 1) * 0.06 * tile.cycles

@@ -33,8 +33,11 @@ class Product:
         self.split = frame.machine.lanes // self.panel
         """How many lanes share a channel."""
         self.depth = math.prod(self.slow) * self.steps
-        tile = best_tile(frame.machine, self.height, self.width, self.panels, self.depth, core.dtype.kind == "i")
-        self.tile, self.block_panels = (tile.height, tile.width), tile.panels
+        self.together = frame.machine.rows_at_once(self.split, self.step // self.split)
+        """How many rows share a register of sums."""
+        width, unit = ceil_div(self.width, self.together), 1 if self.together == 1 else 8 // self.panel
+        tile = best_tile(frame.machine, self.height, width, self.panels, self.depth, core.dtype.kind == "i", unit)
+        self.tile, self.block_panels = (tile.height, min(tile.width * self.together, self.width)), tile.panels
 
     def write(self) -> None:
         counts = tile_counts((self.height, self.width), self.tile)
@@ -77,8 +80,12 @@ class Product:
         if self.split == 1:
             sums: Sequence[Vec] = [starts(part, lanes) for part in np.split(steps, len(rows) * panels)]
         else:
-            sums = [constant(0, self.core.dtype, lanes)] * (len(rows) * panels)
-        sums = fold(self._multiply(corner, rows, block, panels, sums), self.split, Vec.__add__, lanes)
+            sums = [constant(0, self.core.dtype, lanes)] * (ceil_div(len(rows), self.together) * panels)
+        sums = self._multiply(corner, rows, block, panels, sums)
+        if self.together == 1:
+            sums = fold(sums, self.split, Vec.__add__, lanes)
+        else:
+            sums = [sums[row // 2 * panels + p].split(self.panel)[row % 2] for row, p in np.ndindex(len(rows), panels)]
 
         kept = np.flatnonzero(real)
         for place in Place.covering(
@@ -105,7 +112,13 @@ class Product:
                 frame.read(weights_pointer + panel * weight_strides[len(corner)], in_register)
                 for panel in range(panels)
             ]
-            result = []
+            result: list[Vec] = []
+            if self.together == 2:
+                for row, pair in enumerate(zip(row_offsets[::2], [*row_offsets[1::2], row_offsets[-1]], strict=False)):
+                    x = frame.read(x_pointer, tuple(offset + k for offset in pair for k in range(self.step)))
+                    x = frame.target.repeated(x, x.lanes)
+                    result += map(frame.target.multiply_add_pair, sums[row * panels :], [x] * panels, weights)
+                return result
             for row, offset in enumerate(row_offsets):
                 x = frame.read(
                     x_pointer,

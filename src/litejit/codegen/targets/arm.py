@@ -92,7 +92,11 @@ class NeonDot(Neon):
 
 
 class NeonMatrix(NeonDot):
-    pass
+    def describe(self) -> Machine:
+        return dataclasses.replace(super().describe(), registers=28, pairs_rows=True)
+
+    def multiply_add_pair(self, sums: Vec, rows: Vec, weights: Vec) -> Vec:
+        return call("aarch64.neon.smmla", np.int32, 4, sums, rows, weights)
 
 
 def _narrow(x: Vec, dtype: DType) -> Vec:

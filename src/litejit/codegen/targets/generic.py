@@ -29,6 +29,10 @@ class Target:
         even, odd = (products.shuffle(range(first, products.lanes, 2)) for first in (0, 1))
         return sums + (even + odd)
 
+    def multiply_add_pair(self, sums: Vec, rows: Vec, weights: Vec) -> Vec:
+        """Adds each half of the rows times each half of the weights. Only for a machine that `pairs_rows`."""
+        raise NotImplementedError
+
     def repeated(self, x: Vec, period: int) -> Vec:
         """A vector that repeats its first `period` lanes, in the form that `multiply_add` takes most quickly."""
         return x
