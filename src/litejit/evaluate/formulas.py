@@ -67,9 +67,14 @@ def _leading_zeros(x: Array) -> Any:
 
 
 def _rescale(x: Array, multiplier: Array, shift: Array) -> Any:
-    high = (x.astype(np.int64) * multiplier + (1 << 30)) >> 31
-    half = (np.int64(1) << shift) >> 1
-    return (high + half - ((high < 0) & (shift > 0))) >> shift
+    """The second rounding is done on magnitudes, in 32 bits and in place, for speed."""
+    product = x * multiplier.astype(np.int64)
+    product += 1 << 30
+    product >>= 31
+    high, places = product.astype(np.int32), shift.astype(np.uint32)
+    size = np.abs(high).view(np.uint32) + (np.uint32(1) << places >> 1)
+    size >>= places
+    return size.view(np.int32) * np.sign(high)
 
 
 def _in_double(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from litejit.evaluate.formulas import evaluate_formula
+from litejit.graph.bounds import type_bounds
 from litejit.graph.layout import Layout, Shape
 from litejit.graph.nodes import Primitive, Type
 from litejit.graph.primitives import Assemble, Combiner, Contract, Depthwise, Gather, Host, Map, Reduce, Scatter, View
@@ -51,13 +52,10 @@ def _compute(primitive: Primitive, inputs: Sequence[Array], shape: Shape, dtype:
             axes = tuple(range(-depth, 0))
             return _COMBINERS[combiner].reduce(inputs[0], axes, dtype, initial=identity_of(combiner, dtype))
         case Contract():
-            return _contract(primitive, *inputs).reshape(shape).astype(dtype) + inputs[2]
-        case Depthwise(x_zero, weight_zero):
-            windows, weights, result = inputs
-            for i, j in np.ndindex(weights.shape[1:]):
-                tap = weights[:, i, j].astype(dtype) - weight_zero
-                result = result + (windows[..., i, j].astype(dtype) - x_zero) * tap
-            return result
+            sums = _contract(primitive, *inputs).reshape(shape).astype(dtype, copy=False)
+            return np.add(sums, inputs[2], out=sums)
+        case Depthwise():
+            return _depthwise(primitive, *inputs)
     raise TypeError(f"{type(primitive).__name__} has effects")
 
 
@@ -84,13 +82,26 @@ def _positions(layout: Layout) -> Array:
     return np.asarray(sum((grid * stride for grid, stride in zip(grids, layout.strides, strict=True)), layout.offset))
 
 
+def _depthwise(depthwise: Depthwise, windows: Array, weights: Array, start: Array) -> Array:
+    taps = weights.astype(start.dtype) - depthwise.weight_zero
+    sums, products = np.empty((2, *windows.shape[:4]), start.dtype)
+    sums[...] = start - depthwise.x_zero * taps.sum((1, 2), start.dtype) if depthwise.x_zero else start
+    for i, j in np.ndindex(taps.shape[1:]):
+        np.copyto(products, windows[..., i, j], casting="unsafe")
+        products *= np.tile(taps[:, i, j], (sums.shape[2], 1))  # NumPy's inner loop then covers a whole row.
+        sums += products
+    return sums
+
+
 def _contract(contract: Contract, x: Array, weights: Array, start: Array) -> Array:
-    """Small integers are multiplied as float64, which is exact for them and much quicker."""
-    integers = start.dtype.kind in "iu"
-    working = np.dtype(np.float64) if integers and x.itemsize + weights.itemsize <= 4 else start.dtype
+    """Small integers are multiplied as floats that hold each sum exactly, which is much quicker."""
     outer, depth = x.shape[: -contract.depth], math.prod(x.shape[-contract.depth :])
+    integers, working = start.dtype.kind in "iu", start.dtype
+    if integers:
+        largest = max(depth, 1) * _reach(x, contract.x_zero) * _reach(weights, contract.weight_zero)
+        working = np.dtype(np.float32 if largest <= 2**24 else np.float64 if largest <= 2**53 else working)
     batch, channels = weights.shape[: -contract.depth - 1], weights.shape[-contract.depth - 1]
-    rows, columns = x.astype(working, order="C"), weights.astype(working, order="C")
+    rows, columns = (array.astype(working, order="C", copy=integers) for array in (x, weights))
     if integers:
         rows -= contract.x_zero
         columns -= contract.weight_zero
@@ -99,4 +110,10 @@ def _contract(contract: Contract, x: Array, weights: Array, start: Array) -> Arr
     split = max((axis + 1 for axis, extent in enumerate(batch) if extent != 1), default=0)
     rows = rows.reshape(*outer[:split], math.prod(outer[split:]), depth)
     product: Array = rows @ columns.reshape(*batch[:split], channels, depth).swapaxes(-1, -2)
-    return product.astype(np.int64) if integers else product
+    return product.astype(np.int64) if integers and working != np.float32 else product
+
+
+def _reach(x: Array, zero: int) -> int:
+    """How far an integer of x's type can lie from a zero point, or from 0."""
+    low, high = type_bounds(x.dtype)
+    return int(max(abs(low - zero), abs(high - zero), abs(zero)))
