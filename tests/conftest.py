@@ -3,6 +3,8 @@ import zlib
 import numpy as np
 import pytest
 
+from litejit.native import available_targets
+
 
 @pytest.fixture
 def rng(request):
@@ -17,14 +19,9 @@ def _private_cache(tmp_path_factory):
         yield
 
 
-@pytest.fixture(params=["numpy", "generic", "avx2", "avx512"])
+@pytest.fixture(params=available_targets())
 def target(request, monkeypatch):
     """Runs a test on the evaluator and on each target that this CPU supports."""
-    if request.param != "numpy":
-        from litejit.native import available_targets
-
-        if request.param not in available_targets():
-            pytest.skip(f"this CPU cannot run {request.param}")
     monkeypatch.setenv("LITEJIT_TARGET", request.param)
     return request.param
 

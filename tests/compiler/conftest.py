@@ -5,13 +5,14 @@ import pytest
 from support import random_array
 
 import litejit
+from litejit.native import available_targets
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_generate_tests(metafunc):
     """Here the evaluator is the oracle, so only the targets that generate code are tested."""
     if "target" in metafunc.fixturenames:
-        metafunc.definition.add_marker(pytest.mark.parametrize("target", ["generic", "avx2", "avx512"], indirect=True))
+        metafunc.definition.add_marker(pytest.mark.parametrize("target", available_targets()[1:], indirect=True))
 
 
 def _results(model, calls, threads):
