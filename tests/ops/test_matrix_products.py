@@ -184,3 +184,44 @@ def test_hadamard_rotation_of_nan_infinity_and_nothing():
 def test_hadamard_size_that_does_not_fit(size):
     with pytest.raises(RuntimeError, match=f"hadamard_size {size}"):
         run_litejit(hadamard(zeros(2, 12), size))
+
+
+def scales_that_round_up_to(product):
+    """Two scales whose product is this number in float32, and a little less in double precision."""
+    pairs = ((first, np.float32(product / float(first))) for first in np.float32(np.linspace(0.011, 0.012, 100)))
+    return next((a, b) for a, b in pairs if a * b == product and float(a) * float(b) < product * (1 - 2e-8))
+
+
+@pytest.mark.parametrize(
+    ("name", "x_type", "weight_type", "form"),
+    [
+        ("BATCH_MATMUL", np.int8, np.int8, None),
+        ("BATCH_MATMUL", np.int16, np.int16, None),
+        ("BATCH_MATMUL", np.int16, np.int8, None),
+        ("FULLY_CONNECTED", np.int8, np.int8, None),
+        ("FULLY_CONNECTED", np.int8, np.int8, "sparse"),
+        ("FULLY_CONNECTED", np.int16, np.int16, None),
+        ("FULLY_CONNECTED", np.uint8, np.uint8, "shuffled"),
+    ],
+)
+def test_precision_of_the_product_of_scales(rng, name, x_type, weight_type, form):
+    """In float32 the multiplier puts odd sums on a tie. With 16-bit inputs, its own rounding to 16 bits is the tie."""
+    is_wide, zero = x_type == np.int16, 128 * (x_type == np.uint8)
+    x_scale, weight_scale = scales_that_round_up_to(2.0**-13 * (1 + 2.0**-15 * is_wide))
+    x = Input((rng.integers(-3, 4, (4, 16)) * (500 if is_wide else 1) + zero).astype(x_type), x_scale, zero)
+    weights = Const(rng.integers(0, 4, (16, 16)).astype(weight_type), weight_scale, zero)
+    weights.sparse = Sparse("ds", {1: 16}) if form == "sparse" else None
+    graph, output = Graph(), Output(np.int16 if zero else x_type, 2.0**-12)
+    if form == "shuffled":
+        inputs = [x, weights, Const(np.zeros(16, np.int32), 2.0**-13)]
+        graph.op(name, inputs, [output, Output(np.uint8, shape=x.shape)], weights_format="SHUFFLED4x16INT8")
+    else:
+        graph.op(name, [x, weights], output)
+    assert_matches_litert(build_model(graph.returns(output)))
+
+
+def test_constant_matrix_times_one_with_a_zero_point(rng):
+    a, b = matrices(rng, ((5, 7), (7, 4)), [np.int8] * 2)
+    assert_matches_litert(
+        one_operator("BATCH_MATMUL", [Const(a, 0.011, 3), Input(b, 0.013, -5)], Output(np.int8, 0.03))
+    )

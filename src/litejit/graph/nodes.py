@@ -46,6 +46,8 @@ class Value:
 class Primitive:
     has_effect: ClassVar[bool] = False
     """Whether a node matters beyond its outputs, so that it is neither folded, moved nor dropped."""
+    folds: ClassVar[bool] = True
+    """Whether a node without effects is evaluated at once if its inputs are constant."""
 
     def infer(self, *inputs: Any) -> Sequence[Type]:
         """The types of the outputs, given the input values. Raises ValueError for inputs that do not fit."""

@@ -29,6 +29,7 @@ class PackedContract(Primitive):
 
     depth: int
     channels: int
+    folds = False
 
     def infer(self, x: Value, weights: Value, start: Value) -> Sequence[Type]:
         return [Type((*x.shape[: -self.depth], self.channels), start.dtype)]
@@ -37,6 +38,8 @@ class PackedContract(Primitive):
 @dataclass(frozen=True)
 class PackedDepthwise(Primitive):
     """Depthwise on constant weights [term, channel, row, column]: a sum of terms, with a last row of zeros."""
+
+    folds = False
 
     def infer(self, windows: Value, weights: Value, start: Value) -> Sequence[Type]:
         return [Type(windows.shape[:4], start.dtype)]

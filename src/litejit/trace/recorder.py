@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from litejit.evaluate import State, evaluate_node
 from litejit.format import limits
 from litejit.graph.nodes import Node, Primitive, Type, Value, Variable
-from litejit.graph.primitives import Check, Contract, Gather, Map, Scatter, View
+from litejit.graph.primitives import Check, Contract, Gather, Host, Map, Scatter, View
 from litejit.graph.scalar import Array
 
 Operand: TypeAlias = Value | Array | np.generic
@@ -27,6 +27,12 @@ SMALL_FOLD = 256
 
 class NeedsRunTime(Exception):
     """The operator's shapes depend on data, so it is to be called during the run, on constants."""
+
+
+class _Withheld(Host):
+    """Hands over a constant only in the run, so that no pass folds what the budget could not afford."""
+
+    folds = False
 
 
 @dataclass
@@ -125,9 +131,8 @@ def emit(primitive: Primitive, *operands: Operand) -> tuple[Value, ...]:
     _check_sizes(primitive, inputs, types)
     node = Node(primitive, inputs, tuple(Value(*type_) for type_ in types), recorder.origin)
     arrays = [x.constant for x in inputs if x.constant is not None]
-    if len(arrays) == len(inputs) and (
-        recorder.state is not None or (not primitive.has_effect and recorder.affords(_folding_work(node, arrays)))
-    ):
+    foldable = len(arrays) == len(inputs) and primitive.folds and not primitive.has_effect
+    if recorder.state is not None or (foldable and recorder.affords(_folding_work(node, arrays))):
         return tuple(map(constant, evaluate_node(node, arrays, recorder.state or State())))
     if isinstance(primitive, Check) and inputs[0].constant is not None and inputs[0].constant.all():
         return ()
@@ -135,5 +140,7 @@ def emit(primitive: Primitive, *operands: Operand) -> tuple[Value, ...]:
         evaluate_node(node, arrays, State())
     if not primitive.has_effect and all(output.size == 0 for output in node.outputs):
         return tuple(constant(np.empty(*type_)) for type_ in types)
+    if foldable and inputs:
+        node.inputs = emit(_Withheld(lambda x: [x], (inputs[0].type,)), inputs[0]) + inputs[1:]
     recorder.nodes.append(node)
     return node.outputs

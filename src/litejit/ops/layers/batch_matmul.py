@@ -23,7 +23,10 @@ def matrix_product(rows: Value, columns: Value, start: np.generic, row_zero: int
     return trace.contract(stacked, trace.expand_dims(columns, -3), start, 1, row_zero, column_zero)
 
 
-@operator("BATCH_MATMUL", types="float32, int8, int8 to int32, int16, 16x8, dynamic-range, blockwise")
+@operator(
+    "BATCH_MATMUL",
+    types="float32, float64, complex64, int32, int64, int8, int8 to int32, int16, 16x8, dynamic-range, blockwise",
+)
 def batch_matmul(
     op: Context,
     a: Tensor,
@@ -42,6 +45,9 @@ def batch_matmul(
     if is_blockwise(b):
         sums = matrix_product(rows, columns, np.float64(0))
         return round_once(sums, np.asarray(1 / float(op.output.scale)), op.output, "NONE")
+    if a.dtype in (np.float64, np.complex64, np.int32, np.int64):  # These come from Flex operators.
+        require_dtype(b, a.dtype)
+        return matrix_product(rows, columns, a.dtype.type(0))
     require_dtype(a, np.float32, np.int8, np.int16)
     require_dtype(b, *{a.dtype, np.dtype(np.int8)})
     if b.dtype == np.float32:
@@ -55,5 +61,5 @@ def batch_matmul(
     require_dtype(op.output, a.dtype)
     start = sum_type(a, a.zero_point, b, b.zero_point, rows.shape[-1])(0)
     sums = matrix_product(rows, columns, start, a.zero_point, b.zero_point)
-    real = multipliers(a, channel_scales(b, -2 if adj_y else -1), op.output, np.float32)
+    real = multipliers(a, channel_scales(b, -2 if adj_y else -1), op.output)
     return (requantize if a.dtype == np.int16 else round_twice)(sums, real, op.output, "NONE")

@@ -78,7 +78,7 @@ def _integer(op: Context, x: Tensor, rows: Value, weights: Tensor, bias: Tensor 
         rounding = requantize
     elif weights.info.sparsity is not None and x.dtype == np.int8:
         rounding = round_twice
-    real = multipliers(x, scales, output, np.float64 if rounding is round_once or scales.ndim else np.float32)
+    real = multipliers(x, scales, output)
     layer = integer_layer(
         rows, x.zero_point, weights, weights.zero_point, bias, lambda sums: rounding(sums, real, output, activation)
     )
@@ -93,6 +93,6 @@ def _shuffled(output: Tensor, x: Tensor, rows: Value, weights: Tensor, bias: Ten
     require(units % 4 == 0 and depth % 16 == 0, f"weights of shape {list(weights.shape)} are not in tiles of 4 by 16")
     tiles = trace.transpose(trace.reshape(weights, (units // 4, depth // 16, 4, 16)), (0, 2, 1, 3))
     kernel = trace.elementwise(lambda w: w ^ 0x80, trace.reshape(tiles, weights.shape))
-    real = multipliers(x, channel_scales(weights), output, np.float32)
+    real = multipliers(x, channel_scales(weights), output)
     layer = integer_layer(rows, 128, kernel, 128, bias, lambda sums: round_twice(sums, real, output, activation))
     return layer.contract(rows, kernel)

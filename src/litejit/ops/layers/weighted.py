@@ -111,10 +111,10 @@ def _bias_vector(bias: Value | None, weights: Value, dtype: type[np.generic]) ->
     return trace.reshape(bias, (channels,))
 
 
-def multipliers(x: Tensor, scales: Array, output: Tensor, product_type: type[np.floating] = np.float64) -> Array:
-    """The output's steps in one step of a sum. Some of LiteRT's kernels round the product of the scales to float32."""
+def multipliers(x: Tensor, scales: Array, output: Tensor) -> Array:
+    """The output's steps in one step of a sum. LiteRT's wheel forms the product of the scales in double precision."""
     require(x.scale > 0 and output.scale > 0, f"the scales {x.scale} and {output.scale} must be positive")
-    return np.asarray((scales.astype(product_type) * x.scale).astype(np.float64) / np.float64(output.scale))
+    return np.asarray(scales.astype(np.float64) * np.float64(x.scale) / np.float64(output.scale))
 
 
 def round_once(sums: Value, real: Array, output: Tensor, activation: str) -> Value:
@@ -168,7 +168,7 @@ def convolution_layer(
         return dynamic_range_layer(view(x), kernel, scales, bias, activation, margins, asymmetric)
     require_dtype(output, x.dtype)
     unsigned = x.dtype == np.uint8
-    real = multipliers(x, scales, output, np.float64)
+    real = multipliers(x, scales, output)
     short_significand = x.dtype == np.int16 and (bias.info.type if bias else bias_type) != "INT32"
     rounding: Rounding = requantize if short_significand else round_twice
     narrow = x.dtype == np.int16 and not short_significand and not x.zero_point and _fits_int32(kernel, bias)
