@@ -64,6 +64,18 @@ def test_damaged_attributes(options):
 SPECIAL = np.float32([0.3, -2, np.inf, -np.inf, np.nan])
 CASES = [
     ("AddV2", [np.float64([1e-20]), np.float64([2e-20, 1e-19])], {}, np.float64([3e-20, 1.1e-19])),
+    ("Sub", [np.complex64([1j]), np.complex64([2])], {}, np.complex64([1j - 2])),
+    ("RealDiv", [np.complex64([2j]), np.complex64([1j])], {}, np.complex64([2])),
+    ("Square", [np.int64([-(2**20)])], {}, np.int64([2**40])),
+    ("MatMul", [np.int64([[2**40, 1]]), np.int64([[3], [5]])], {}, np.int64([[3 * 2**40 + 5]])),
+    ("MatMul", [np.float64(X[0]) * 1e99, np.float64(X[1].T)], {}, np.float64(X[0] @ X[1].T) * 1e99),
+    ("MatMul", [X[0] * 1j, X[1].T + 0j], {}, X[0] @ X[1].T * 1j),
+    ("Mean", [np.float64(X) * 1e99, Const(1)], {}, np.float64(X.mean(1)) * 1e99),
+    ("Max", [np.uint32([1, 2**31, 5]), Const(0)], {}, np.uint32(2**31)),
+    ("ArgMax", [np.float64([1, 1 + 1e-12, 0]), Const(0)], {}, np.int64(1)),
+    ("Cumsum", [np.float64([1e99, 2e99]), Const(0)], {}, np.float64([1e99, 3e99])),
+    ("Range", [np.float64(0), np.float64(2e99), np.float64(1e99)], {}, np.float64([0, 1e99])),
+    ("UnsortedSegmentSum", [np.int64([2**40, 1, 2]), [0, 1, 0], Const(2)], {}, np.int64([2**40 + 2, 1])),
     ("Mul", [np.int8([100]), np.int8([2])], {}, np.int8([-56])),
     ("Erf", [SPECIAL], {}, np.float32([math.erf(x) for x in SPECIAL])),
     ("Erf", [X[:0]], {}, X[:0]),

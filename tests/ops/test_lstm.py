@@ -6,6 +6,7 @@ from support import (
     Const,
     Input,
     Output,
+    Sparse,
     Variable,
     assert_matches_litert,
     assert_same,
@@ -280,3 +281,18 @@ def test_wrong_operator(rng):
     for message, model in models.items():
         with pytest.raises(RuntimeError, match=message):
             run_litejit(model)
+
+
+@pytest.mark.parametrize("kind", ["float", "dynamic"])
+def test_sparse_weights(rng, kind):
+    """The oracle stores the weights densely: LiteRT's sparse kernel gives the state the input's scale by mistake."""
+    layer, x = Layer(rng, "projection", kind, cells=32, outputs=16), random_array(rng, (BATCH, STEPS, 32))
+    layer.parameters[:4] = layer.per_gate(layer.weights, 32, 32)
+    matrices = [*layer.parameters[:8], layer.parameters[15]]
+    for weights in matrices:
+        rows, columns = weights.shape
+        weights.values *= (rng.random((rows, columns // 16)) < 0.6).repeat(16, axis=1)
+    expected = run_litert(real_model(SEQUENCE, x, layer.inputs))
+    for weights in matrices:
+        weights.sparse = Sparse("ds", {1: 16})
+    assert_same(run_litejit(real_model(SEQUENCE, x, layer.inputs))[0], expected[0])

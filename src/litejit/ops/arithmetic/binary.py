@@ -29,7 +29,7 @@ from litejit.ops.core.quantization import Multiplier, activate, centered, store
 
 Combine: TypeAlias = Callable[[Expr, Expr], Expr]
 
-_TYPES = "floats, integers, quantised"
+_TYPES = "floats, integers, quantised, complex (in NumPy)"
 
 
 @operator("ADD", types=_TYPES)
@@ -46,12 +46,11 @@ def sub(
     return _sum(lambda x, y: x - y, a, b, op.output, fused_activation_function, pot_scale_int16)
 
 
-@operator("MUL", types=f"{_TYPES}, complex", runs="mixed")
+@operator("MUL", types=_TYPES)
 def mul(op: Context, a: Tensor, b: Tensor, *, fused_activation_function: str = "NONE") -> Value:
     output, activation = op.output, fused_activation_function
     if not is_quantized(output):
-        require(a.dtype.kind != "c" or activation == "NONE", f"complex numbers cannot take {activation}")
-        return compute(lambda x, y: activate(x * y, activation), NUMBERS + "c", a, b)
+        return compute(lambda x, y: activate(x * y, activation), _kinds(activation), a, b)
     _require_quantized(a, b, output)
 
     def fractions(x: Expr, y: Expr) -> Expr:
@@ -70,7 +69,7 @@ def div(op: Context, a: Tensor, b: Tensor, *, fused_activation_function: str = "
     output, activation = op.output, fused_activation_function
     if not is_quantized(output):
         check_divisor(b)
-        return compute(lambda x, y: activate(x / y, activation), NUMBERS, a, b)
+        return compute(lambda x, y: activate(x / y, activation), _kinds(activation), a, b)
     _require_quantized(a, b, output)
     trace.check(lambda y: scalar.not_equal(centered(y, b), 0), b, "division by zero, which is stored as {}")
     significand, left, right = map(int, Multiplier.of(float(a.scale) / (float(b.scale) * float(output.scale))))
@@ -110,6 +109,11 @@ def add_n(op: Context, first: Tensor, *others: Tensor) -> Value:
     return reduce(lambda total, x: compute(lambda a, b: a + b, NUMBERS, total, x), others, first.plain)
 
 
+def _kinds(activation: str) -> str:
+    """Complex numbers cannot be clamped."""
+    return NUMBERS + "c" * (activation == "NONE")
+
+
 def check_divisor(divisor: Value) -> None:
     if divisor.dtype.kind in INTEGERS:
         trace.check(lambda y: scalar.not_equal(y, 0), divisor, "an integer is divided by {}")
@@ -146,7 +150,7 @@ def _shifts_to_output(a: Tensor, b: Tensor, output: Tensor) -> tuple[int, int] |
 
 def _sum(combine: Combine, a: Tensor, b: Tensor, output: Tensor, activation: str, may_shift: bool) -> Value:
     if not is_quantized(output):
-        return compute(lambda x, y: activate(combine(x, y), activation), NUMBERS, a, b)
+        return compute(lambda x, y: activate(combine(x, y), activation), _kinds(activation), a, b)
     _require_quantized(a, b, output)
     shifts = _shifts_to_output(a, b, output) if may_shift and a.dtype == np.int16 else None
     headroom = 15 if a.dtype == np.int16 else 20

@@ -26,24 +26,9 @@ def _clamped(x: Tensor, output: Tensor, activation: str) -> Value:
     return trace.elementwise(lambda v: store(_unchanged(v, x, output), output, activation), x)
 
 
-@operator("RELU", types=_TYPES)
+@operator("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", types=_TYPES)
 def relu(op: Context, x: Tensor) -> Value:
-    return _clamped(x, op.output, "RELU")
-
-
-@operator("RELU6", types=_TYPES)
-def relu6(op: Context, x: Tensor) -> Value:
-    return _clamped(x, op.output, "RELU6")
-
-
-@operator("RELU_N1_TO_1", types=_TYPES)
-def relu_n1_to_1(op: Context, x: Tensor) -> Value:
-    return _clamped(x, op.output, "RELU_N1_TO_1")
-
-
-@operator("RELU_0_TO_1", types=_TYPES)
-def relu_0_to_1(op: Context, x: Tensor) -> Value:
-    return _clamped(x, op.output, "RELU_0_TO_1")
+    return _clamped(x, op.output, op.operator.name)
 
 
 def _sloped(v: Expr, slope: Expr) -> Expr:

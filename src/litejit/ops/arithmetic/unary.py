@@ -1,12 +1,13 @@
 """Mathematical functions of one input."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from litejit import trace
 from litejit.graph import scalar
-from litejit.graph.nodes import Value
+from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Array, Expr, select
 from litejit.ops.arithmetic.elements import (
     FLOATS,
@@ -52,34 +53,27 @@ def sign(op: Context, x: Tensor) -> Value:
     return compute(formula, FLOATS + "i", x)
 
 
-@operator("SQUARE", types="floats")
+@operator("SQUARE", types="floats, integers")
 def square(op: Context, x: Tensor) -> Value:
-    return compute(lambda v: v * v, FLOATS, x)
+    require(not is_quantized(x), "a quantised input is not supported")
+    return compute(lambda v: v * v, NUMBERS, x)
 
 
-@operator("CEIL", types="floats")
-def ceil(op: Context, x: Tensor) -> Value:
-    return compute(scalar.ceil, FLOATS, x)
+_OF_FLOATS = {
+    "CEIL": scalar.ceil,
+    "FLOOR": scalar.floor,
+    "ROUND": scalar.round_even,
+    "SIN": scalar.sin,
+    "COS": scalar.cos,
+}
 
 
-@operator("FLOOR", types="floats")
-def floor(op: Context, x: Tensor) -> Value:
-    return compute(scalar.floor, FLOATS, x)
+def _of_floats(function: Callable[[Expr], Expr], op: Context, x: Tensor) -> Value:
+    return compute(function, FLOATS, x)
 
 
-@operator("ROUND", types="floats")
-def round_(op: Context, x: Tensor) -> Value:
-    return compute(scalar.round_even, FLOATS, x)
-
-
-@operator("SIN", types="floats")
-def sin(op: Context, x: Tensor) -> Value:
-    return compute(scalar.sin, FLOATS, x)
-
-
-@operator("COS", types="floats")
-def cos(op: Context, x: Tensor) -> Value:
-    return compute(scalar.cos, FLOATS, x)
+for _name, _function in _OF_FLOATS.items():
+    operator(_name, types="floats")(partial(_of_floats, _function))
 
 
 @operator("EXP", types="floats, quantised")

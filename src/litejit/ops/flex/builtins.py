@@ -55,10 +55,10 @@ def call_builtin(op: Context, name: str, inputs: Sequence[Value], /, **options: 
 
     def described(x: Value, value: Value | None) -> Tensor:
         dtype = x.dtype if name == "BITCAST" else working_type(x.dtype)
-        info = replace(op.outputs[0].info, type="STRING" if dtype.hasobject else dtype.name.upper(), dtype=dtype)
+        info = replace(op.nth_output(0).info, type="STRING" if dtype.hasobject else dtype.name.upper(), dtype=dtype)
         return Tensor(op.outputs[0].index, info, value and trace.cast(value, dtype))
 
-    node = replace(op.operator, is_custom=False, options=options)
+    node = replace(op.operator, name=name, is_custom=False, options=options)
     context = replace(op, operator=node, outputs=[described(output, None) for output in op.outputs])
     results = REGISTRY[name](context, [described(x, x) for x in inputs])
     return [trace.cast(result, output.dtype) for result, output in zip(results, op.outputs, strict=True)]

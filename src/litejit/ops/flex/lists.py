@@ -69,7 +69,7 @@ def concat(op: Context, items: Tensor, item_shape: Tensor | None = None, *_lengt
     if _is_dense(items):
         count, rows, *rest = items.shape
         return trace.reshape(items, [count * rows, *rest]), trace.constant([rows] * count, np.int64)
-    every = _filled(items, item_shape, op.outputs[0].dtype)
+    every = _filled(items, item_shape, op.nth_output(0).dtype)
     return trace.concatenate(every, 0), trace.constant([item.shape[0] for item in every], np.int64)
 
 
@@ -96,7 +96,7 @@ def push_back(op: Context, items: Tensor, item: Tensor) -> Value:
 def pop_back(op: Context, items: Tensor, item_shape: Tensor) -> Sequence[Value]:
     require(items.shape[0], "the list is empty")
     last = trace.slice_axis(items, 0, -1, None)
-    return _resized(items, items.shape[0] - 1), *_filled(last, item_shape, op.outputs[1].dtype)
+    return _resized(items, items.shape[0] - 1), *_filled(last, item_shape, op.nth_output(1).dtype)
 
 
 @flex_operator("TensorListResize", runs="mixed")

@@ -13,9 +13,9 @@ from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integer, known_shape, require_integers, single, zero_of
 
 
-@operator("RANGE", types="float32, int32, int64", runs="mixed")
+@operator("RANGE", types="float32, float64, int32, int64", runs="mixed")
 def range_(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Value:
-    require_dtype(start, np.float32, np.int32, np.int64)
+    require_dtype(start, np.float32, np.float64, np.int32, np.int64)
     for x in (start, limit, delta):
         require_dtype(x, start.dtype)
         require(x.rank == 0, f"start, limit and delta must be scalars, not of shape {list(x.shape)}")

@@ -35,7 +35,7 @@ def basic_lstm(op: Context, x: Tensor, inputs: Sequence[Tensor | None]) -> Seque
     if is_real:
         sums = trace.contract(both, weights, bias)
     else:
-        declared = op.outputs[1]
+        declared = op.nth_output(1)
         require(
             integer_bits_of(declared) == CELL_INTEGER_BITS, f"the cell's scale must be 2**-11, not {declared.scale}"
         )

@@ -15,7 +15,7 @@ from litejit.ops.core.fixed_point import rounding_shift_right
 from litejit.ops.core.quantization import Multiplier, centered, multiply, round_away, saturate, store
 from litejit.ops.reductions.rows import fold_rows
 
-_NUMBERS = "float32", "int32", "int64", "int8", "uint8", "int16"
+_NUMBERS = "float32", "float64", "int32", "int64", "int8", "uint8", "int16", "uint16", "uint32"
 _TYPES = ", ".join(_NUMBERS)
 
 

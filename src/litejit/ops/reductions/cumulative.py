@@ -15,9 +15,9 @@ _MOST_COMPILED_ADDITIONS = 2**16
 """Doubling makes log2(length) additions for each element. Beyond this many, NumPy's one repays the call."""
 
 
-@operator("CUMSUM", types="float32, int32, int64", runs="mixed")
+@operator("CUMSUM", types="float32, float64, int32, int64", runs="mixed")
 def cumsum(op: Context, x: Tensor, axis: Tensor, *, exclusive: bool = False, reverse: bool = False) -> Value:
-    require_dtype(x, np.float32, np.int32, np.int64)
+    require_dtype(x, np.float32, np.float64, np.int32, np.int64)
     require_integers(axis, "the axis")
     if axis.constant is not None:
         along = trace.axis_of(known_integer(axis, "the axis"), x.rank)

@@ -15,7 +15,7 @@ from litejit.graph.scalar import BOOL, Array, Expr, select
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integer
 
-_NUMBERS = "float32", "int8", "uint8", "int16", "int32", "int64"
+_NUMBERS = "float32", "float64", "int8", "uint8", "int16", "int32", "int64"
 _TYPES = ", ".join(_NUMBERS)
 _MOST_PASSES = 8
 """Up to this many of the largest elements are found with a compiled pass over the row for each."""
@@ -35,7 +35,7 @@ def arg_min(op: Context, x: Tensor, axis: Tensor) -> Value:
 def top_k(op: Context, x: Tensor, k: Tensor) -> Sequence[Value]:
     require_dtype(x, *_NUMBERS)
     values, indices = largest(x, max(known_integer(k, "k"), 0))
-    index_type = op.outputs[1].dtype
+    index_type = op.nth_output(1).dtype
     require_dtype(op.outputs[1], np.int16, np.int32)
     fits = x.shape[-1] - 1 <= np.iinfo(index_type.name).max
     require(fits, f"{index_type} cannot index a row of {x.shape[-1]} elements")

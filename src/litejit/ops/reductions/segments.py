@@ -18,11 +18,12 @@ from litejit.ops.movement.arguments import known_integer
 from litejit.ops.reductions.rows import fold_rows, row_at, with_row
 
 _FUNCTIONS: dict[Combiner, np.ufunc] = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
+_TYPES = "float32, float64, int32, int64"
 _LEAST_COMPILED_WIDTH = 16
 """A round of the compiled loop costs more than NumPy takes for a narrower row."""
 
 
-@operator("SEGMENT_SUM", types="float32, int32", runs="mixed")
+@operator("SEGMENT_SUM", types=_TYPES, runs="mixed")
 def segment_sum(op: Context, x: Tensor, segment_ids: Tensor) -> Value:
     require(segment_ids.rank == 1, f"the segment numbers must be a vector, not of shape {list(segment_ids.shape)}")
     require_dtype(segment_ids, np.int32)
@@ -38,14 +39,14 @@ def _unsorted(combiner: Combiner, op: Context, x: Tensor, segment_ids: Tensor, n
     return _by_segment(combiner, x, segment_ids, known_integer(num_segments, "the count of segments"))
 
 
-operator("UNSORTED_SEGMENT_SUM", types="float32, int32", runs="mixed")(partial(_unsorted, "add"))
-operator("UNSORTED_SEGMENT_PROD", types="float32, int32", runs="mixed")(partial(_unsorted, "mul"))
-operator("UNSORTED_SEGMENT_MIN", types="float32, int32", runs="mixed")(partial(_unsorted, "min"))
-operator("UNSORTED_SEGMENT_MAX", types="float32, int32", runs="mixed")(partial(_unsorted, "max"))
+operator("UNSORTED_SEGMENT_SUM", types=_TYPES, runs="mixed")(partial(_unsorted, "add"))
+operator("UNSORTED_SEGMENT_PROD", types=_TYPES, runs="mixed")(partial(_unsorted, "mul"))
+operator("UNSORTED_SEGMENT_MIN", types=_TYPES, runs="mixed")(partial(_unsorted, "min"))
+operator("UNSORTED_SEGMENT_MAX", types=_TYPES, runs="mixed")(partial(_unsorted, "max"))
 
 
 def _by_segment(combiner: Combiner, x: Value, segment_ids: Value, count: int) -> Value:
-    require_dtype(x, np.float32, np.int32)
+    require_dtype(x, *_TYPES.split(", "))
     require_dtype(segment_ids, np.int32)
     require(count >= 0, f"the count of segments must not be negative, as {count} is")
     fits = x.shape[: segment_ids.rank] == segment_ids.shape
