@@ -3,12 +3,11 @@
 import copy
 
 from ai_edge_litert import schema_py_generated as schema
-
 from support.builder import pack
 
 
 def repeated(content, times):
-    """The first subgraph, whose one output must fit its one input, applied so many times. Copies share their weights."""
+    """The first subgraph, whose one output must fit its one input, applied so many times with the same weights."""
     model = schema.ModelT.InitFromPackedBuf(content)
     graph = model.subgraphs[0]
     tensors, operators, (entry,), (result,) = list(graph.tensors), list(graph.operators), graph.inputs, graph.outputs

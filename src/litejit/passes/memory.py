@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 ALIGNMENT = 64
-CROWD = 512
+CROWD = 1024
 """Among more buffers than this, a search for a gap would make packing quadratic. The next goes on top."""
 
 
@@ -30,7 +30,7 @@ def pack(buffers: Sequence[Buffer]) -> tuple[list[int], int]:
         buffer = buffers[index]
         stretches, offset = range(buffer.first // 64, buffer.last // 64 + 1), 0
         neighbours = [in_use.get(stretch, []) for stretch in stretches]
-        if max(map(len, neighbours)) > CROWD:
+        if sum(map(len, neighbours)) > CROWD:
             offset, neighbours = max(tops.get(stretch, 0) for stretch in stretches), []
         for start, end, other in sorted(extent for extents in neighbours for extent in extents):
             if other.first <= buffer.last and buffer.first <= other.last:
@@ -40,5 +40,6 @@ def pack(buffers: Sequence[Buffer]) -> tuple[list[int], int]:
         offsets[index] = offset
         for stretch in stretches:
             tops[stretch] = max(tops.get(stretch, 0), offset + aligned(buffer.size))
-            bisect.insort(in_use.setdefault(stretch, []), (offset, offset + aligned(buffer.size), buffer))
+            if len(extents := in_use.setdefault(stretch, [])) <= CROWD:
+                bisect.insort(extents, (offset, offset + aligned(buffer.size), buffer))
     return offsets, max((offset + aligned(b.size) for offset, b in zip(offsets, buffers, strict=True)), default=0)
