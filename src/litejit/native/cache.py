@@ -30,7 +30,7 @@ _ALIGNMENT = 64
 _PREFIX = 12
 """The file begins with a 4-byte checksum of the rest and the header's 8-byte length."""
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
-_NO_PART_IN_COMPILING = {"__pycache__", "cli", "compat"}
+_NO_PART_IN_COMPILING = {"__pycache__", "batch", "cli", "compat", "export", "media"}
 
 Buffer = bytes | memoryview
 
