@@ -1,19 +1,20 @@
 """Describes a task as a kernel with the fewest axes and no addresses, so that equal layers share their code."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
 from litejit.codegen.kernels.frame import Kernel, Operand
 from litejit.graph.layout import Layout
+from litejit.graph.nodes import Value
 from litejit.graph.scalar import Expr, rewrite, walk
 from litejit.passes.machine import Machine
 from litejit.passes.steps import READS, Access, Task, constant_access, core_of, map_reads, reads_of
 
 
-def describe(task: Task, machine: Machine) -> tuple[Kernel, list[Access]]:
-    """The kernel, and what each of its operands is in this task."""
+def describe(task: Task, machine: Machine, moving: Container[Value] = ()) -> tuple[Kernel, list[Access]]:
+    """The kernel, and what each of its operands is in this task. The `moving` values differ from call to call."""
     output, formula = _merge_axes(task.output, task.formula)
     accesses: list[Access] = [output]
 
@@ -32,13 +33,13 @@ def describe(task: Task, machine: Machine) -> tuple[Kernel, list[Access]]:
         return Expr(expr.op, expr.dtype, expr.args, (position(constant_access(table)), len(table), in_planes))
 
     formula = rewrite(formula, by_position)
-    operands = (Operand(x.dtype, layout.shape, layout.strides, x.constant is not None) for x, layout in accesses)
+    operands = (Operand(x.dtype, *layout[:2], x.constant is not None and x not in moving) for x, layout in accesses)
     return Kernel(formula, tuple(operands)), accesses
 
 
 def _merge_axes(output: Access, formula: Expr) -> tuple[Access, Expr]:
     core, rank = core_of(formula), len(output.layout.shape)
-    if core is not None and core.op == "depthwise":
+    if core is not None and core.op in ("depthwise", "transform"):
         return output, formula
     layouts = [access.layout for access in (output, *reads_of(formula))]
     axes = [axis for axis in range(rank) if output.layout.shape[axis] != 1]

@@ -17,7 +17,9 @@ def probe_functions(target: Target) -> dict[str, str]:
     with Function().writing() as lap:
         _lap(target, *_operands())
     functions = {"lap": lap.text("lap", 3)}
-    for dtype in map(np.dtype, ["float32", "int16", *[target.machine.byte_type.name] * target.machine.multiplies_bytes]):
+    for dtype in map(
+        np.dtype, ["float32", "int16", *[target.machine.byte_type.name] * target.machine.multiplies_bytes]
+    ):
         with Function().writing() as peak:
             _peak(target, _operands()[0].to(dtype))
         functions[f"peak{dtype.itemsize}"] = peak.text(f"peak{dtype.itemsize}", 3)

@@ -52,7 +52,9 @@ def chosen_cpu() -> Cpu | None:
         return None
     target = asked or targets[-1]
     optional = (feature for feature in _OPTIONAL.get(target, ()) if feature in here.features)
-    return Cpu(target, here.triple, (*_NEEDED[target], *optional), _ARM_TUNING if "neon" in here.features else here.name)
+    return Cpu(
+        target, here.triple, (*_NEEDED[target], *optional), _ARM_TUNING if "neon" in here.features else here.name
+    )
 
 
 def any_cpu(target: str | None = None, system: str | None = None) -> Cpu:

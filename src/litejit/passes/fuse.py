@@ -17,6 +17,7 @@ from litejit.graph.scalar import Expr
 from litejit.passes.elementary import is_expanded
 from litejit.passes.products import PackedContract, PackedDepthwise
 from litejit.passes.steps import Access, Step, Task, constant_access, core_of, map_reads, reads_of
+from litejit.passes.winograd import Transform
 
 MAX_FORMULA_SIZE = 160
 
@@ -94,6 +95,9 @@ class Fuser:
                 element, origins = self._element(self.locate(node.inputs[0]))
                 core = Expr("reduce", dtype, (element,), (combiner, node.inputs[0].shape[-depth:]))
                 return Pending(core, shape, (*origins, node.origin), core)
+            case Transform(formulas):
+                core = Expr("transform", dtype, (self.stored(node.inputs[0]).load(),), formulas)
+                return Pending(core, shape, (node.origin,), core)
         x, weights, start = (self.stored(x) for x in node.inputs)
         if isinstance(node.primitive, PackedContract):
             depth = node.primitive.depth

@@ -17,6 +17,8 @@ class Machine:
     """Whether a lookup in a 256-byte table costs only a few instructions."""
     truncates_fma: bool = False
     """Whether a float32 multiply-add can round toward zero."""
+    truncates_alone: bool = False
+    """Whether it can do so while other operations round to nearest. Otherwise a whole kernel changes its mode."""
     signed_bytes: bool = False
     byte_group: int = 4
     pairs_rows: bool = False

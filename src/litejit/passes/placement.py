@@ -20,7 +20,7 @@ class _Placer:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         self.homes: dict[Value, Access] = {}
-        self.fixed = {*schedule.inputs, *schedule.outputs, *schedule.rewritten}
+        self.fixed = {*schedule.inputs, *schedule.outputs, *schedule.variables.values()}
         """The values that must stay whole, in their own memory."""
         self.touches: dict[Value, list[tuple[int, Access]]] = defaultdict(list)
         self.indexed: set[Value] = set()
@@ -41,6 +41,8 @@ class _Placer:
         value = source.value
         if value.constant is not None or value in self.fixed or value in self.homes:
             return False
+        if value in self.schedule.rewritten and not self._ends_as_output(source, destination, position):
+            return False
         if destination.value in self.schedule.rewritten and not self._is_free(destination.value, value, position):
             return False
         home = _home(source, destination)
@@ -49,9 +51,16 @@ class _Placer:
         if not all(_stays_quick(access, home) for _, access in self.touches[value]):
             return False
         self.homes[value] = home
+        if value in self.schedule.rewritten:
+            self.schedule.rewritten.add(destination.value)
         if destination.value in self.schedule.rewritten:
             self.touches[destination.value] += self.touches[value]
         return True
+
+    def _ends_as_output(self, source: Access, destination: Access, copy: int) -> bool:
+        """Whether the copy is the last that touches its source, and puts it in an output just as it is."""
+        is_last = self.touches[source.value][-1][0] == copy
+        return is_last and source.is_whole and destination.is_whole and destination.value in self.schedule.outputs
 
     def _is_free(self, destination: Value, value: Value, copy: int) -> bool:
         """Whether nothing else touches a destination that is rewritten while the value lives."""

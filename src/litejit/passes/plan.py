@@ -1,18 +1,22 @@
 """Runs the passes in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from litejit.format import limits
 from litejit.graph.nodes import Graph, Value, blame
+from litejit.passes.bands import run_in_bands
 from litejit.passes.fallback import python_parts, with_fallbacks
+from litejit.passes.hoisting import hoist_row_products
 from litejit.passes.machine import Machine
 from litejit.passes.memory import Buffer, pack
 from litejit.passes.placement import place
 from litejit.passes.products import pack_products
 from litejit.passes.schedule import Schedule, schedule
+from litejit.passes.sharing import share_equal_nodes
 from litejit.passes.simplify import simplify
 from litejit.passes.steps import Jump, Label, Task
 from litejit.passes.unsigned import store_bytes_as
+from litejit.passes.winograd import apply_winograd
 
 
 @dataclass
@@ -23,18 +27,20 @@ class Plan:
     arena_size: int
 
 
-def plan(graph: Graph, machine: Machine) -> Plan:
+def plan(graph: Graph, machine: Machine, threads: int = 1) -> Plan:
     graph = with_fallbacks(graph)
     parts = {part: position for position, part in enumerate(python_parts(graph))}
+    graph = apply_winograd(hoist_row_products(share_equal_nodes(graph)), machine)
     if machine.multiplies_bytes:
         graph = store_bytes_as(machine.byte_type, graph)
     scheduled = schedule(pack_products(graph, machine), parts)
-    for step in scheduled.steps:
+    for position, step in enumerate(scheduled.steps):
         if isinstance(step, Task):
             with blame(step.origins[-1]):
                 limits.check_shape(step.output.layout.shape, limits.MAX_WORKING_RANK)
-            step.formula = simplify(step.formula, machine)
+            scheduled.steps[position] = replace(step, formula=simplify(step.formula, machine))
     place(scheduled)
+    run_in_bands(scheduled, threads)
     buffers = _lifetimes(scheduled)
     offsets, size = pack(list(buffers.values()))
     with blame("the model's intermediate tensors"):

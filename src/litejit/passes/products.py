@@ -11,20 +11,25 @@ from litejit.graph.layout import Layout
 from litejit.graph.nodes import Graph, Node, Primitive, Type, Value
 from litejit.graph.primitives import Contract, Depthwise
 from litejit.graph.scalar import Array, DType, Expr
-from litejit.passes.machine import Machine, ceil_div
+from litejit.passes.machine import L1_BYTES, Machine, ceil_div
 from litejit.passes.rebuild import Producers, copied, rebuild
 from litejit.passes.tiling import best_split
 from litejit.passes.unsigned import flip
 
 MAX_UNROLLED_TAPS = 128
 """Bounds the code of a depthwise kernel, and keeps its sums of 16 x 9 bit products within int32."""
+FEW_ROWS = 32
+"""For fewer rows, packing weights in every run may cost more than it saves."""
+STREAMING_ROWS = 4
 
 
 @dataclass(frozen=True)
 class PackedContract(Primitive):
     """Contract on weights [*outer, panel, *depth but the last, step, channel in panel, depth in step].
 
-    The last two axes fill one register. What lies beyond the real channels and depth is zero.
+    The last two axes fill one register. What lies beyond the real channels and depth is zero. int16 weights
+    may be stored as int8. uint8 weights are pairs of 4-bit weights, each counted 16 times, with the
+    first half of the panel in the low bits.
     """
 
     depth: int
@@ -64,7 +69,8 @@ class _Packer:
 
     def contract(self, contract: Contract, x: Value, weights: Value, start: Value) -> Value:
         depth, taps = contract.depth, math.prod(x.shape[-contract.depth :])
-        if x.dtype == np.float32 and taps:
+        is_plain = x.dtype == weights.dtype == np.int16 and start.dtype == np.int32 and contract == Contract(depth)
+        if (x.dtype == np.float32 or is_plain) and taps:
             return self._packed(x, weights, start, depth)
         if not (taps and _is_narrow(x, weights)):
             return _by_reduction(contract, trace.expand_dims(x, -depth - 1), weights, start, depth)
@@ -146,10 +152,9 @@ class _Packer:
         outer, channels = weights.shape[: -depth - 1], weights.shape[-depth - 1]
         *slow, run = extents
         rows = x.size // math.prod(extents) // math.prod(outer)
-        strides = self.producers.unview(weights)[1].strides
-        lies_by_channel = group == 1 and strides[-depth - 1] == 1
-        must_pack = weights.constant is None and not lies_by_channel
-        split = best_split(self.machine, rows, channels, math.prod(slow), run, group, must_pack)
+        in_place = self._split_in_place(weights, depth, group) if rows < FEW_ROWS else None
+        must_pack = weights.constant is None
+        split = best_split(self.machine, rows, channels, math.prod(slow), run, group, must_pack, in_place)
         panel, step = self.machine.lanes // split, split * group
 
         margins = [(0, 0)] * len(outer) + [(0, -channels % panel)] + [(0, 0)] * len(slow) + [(0, -run % step)]
@@ -157,10 +162,25 @@ class _Packer:
         parts = trace.reshape(padded, (*outer, ceil_div(channels, panel), panel, *slow, ceil_div(run, step), step))
         in_panel = len(outer) + 1
         packed = trace.transpose(parts, [*range(in_panel), *range(in_panel + 1, parts.rank - 1), in_panel, -1])
-        readable = (lies_by_channel and split == 1) or (panel == 1 and strides[-1] == 1)
-        if weights.constant is None and not (readable and rows < 32):
-            packed = copied(packed)
-        return trace.emit(PackedContract(len(extents), channels), x, packed, start)[0]
+        product = PackedContract(len(extents), channels)
+        if packed.constant is None:
+            return trace.emit(product, x, packed if split == in_place else copied(packed), start)[0]
+        # With few rows the time goes into reading the weights, so they are stored in as few bits as they have.
+        if rows > STREAMING_ROWS or x.dtype.kind == "f" or packed.size <= L1_BYTES:
+            return trace.emit(product, x, packed, start)[0]
+        low, high = packed.constant.min(), packed.constant.max()
+        if panel > 1 and low >= -8 and high < 8 and math.prod(extents) < 2**16 and x.dtype.itemsize == 1:
+            first, second = np.split(packed.constant.view(np.uint8), 2, axis=-2)
+            (sums,) = trace.emit(product, x, first & 15 | second << 4, np.int32(0))
+            return trace.elementwise(lambda total, base: (total >> 4) + base, sums, start)
+        return trace.emit(product, x, trace.cast(packed, np.int8) if low >= -128 and high < 128 else packed, start)[0]
+
+    def _split_in_place(self, weights: Value, depth: int, group: int) -> int | None:
+        """The split with which weights that are computed in the run can be read where they lie."""
+        strides = self.producers.unview(weights)[1].strides
+        if group == 1 and strides[-depth - 1] == 1:
+            return 1
+        return self.machine.lanes if strides[-1] == 1 else None
 
     def _merge_depth(self, x: Value, depth: int, contiguous: bool) -> tuple[Value, list[int]]:
         """Joins the depth axes that lie next to each other, such as a window's columns and channels."""

@@ -4,37 +4,58 @@ Both ways of rounding in LiteRT are a staircase: trunc(x * slope + offset), with
 sign of x. The replacement, "scale", computes trunc(x * high + (x * low + offset)) and rounds only the
 inner sum. Both rise with x, so they are equal everywhere if they are equal on both sides of each of
 the at most 255 steps that the clamp lets through. Only the steps that fall within the rounding error
-of an integer x, or beyond float32's exact integers, have to be tried.
+of an integer x, or beyond float32's exact integers, have to be tried. With one slope for all
+channels, the low term can often be left out too.
 """
 
+import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from litejit.evaluate import evaluate_formula, strided
 from litejit.graph import scalar
+from litejit.graph.bounds import bounds
 from litejit.graph.layout import Layout
 from litejit.graph.scalar import Array, Expr
+from litejit.passes.byte_sums import linearize_byte_sum
+from litejit.passes.machine import Machine
 from litejit.passes.steps import constant_access
 from litejit.passes.tables import abstracted
 
-_ERROR = 2.0**-20
-_NUDGES = np.array([0, -1, 1, -2, 2, -4, 4]) * 2.0**-24
+_ERRORS = {1: 2.0**-14, 2: 2.0**-20}
+"""How far from the exact line the replacement can be, with one term in the slope and with two."""
+_NUDGES = np.array([0, -1, 1, -2, 2, -4, 4]) / 16
 
 
-def cheapen_requantization(expr: Expr) -> Expr:
-    """A rewrite rule for clamp(scaled + zero_point, low, high)."""
-    match expr:
-        case Expr(op="min", args=(Expr(op="max", args=(inner, Expr(number=int(low)))), Expr(number=int(high)))):
-            scaled, zero = inner, 0
-            if inner.op == "add" and inner.args[1].op == "literal":
-                scaled, zero = inner.args[0], inner.args[1].number
-            if 0 < high - low < 256 and (cheaper := _cheaper(scaled, low - zero, high - zero)) is not None:
-                return scalar.clamp(cheaper + zero if zero else cheaper, low, high)
-    return expr
+def cheapen_requantization(formula: Expr, machine: Machine) -> Expr:
+    formula = _rewrite_clamped(formula, linearize_byte_sum)
+    if not machine.truncates_fma:
+        return formula
+    cheaper = _rewrite_clamped(formula, functools.partial(_cheaper, in_mode=not machine.truncates_alone))
+    has_floats = any(part.dtype.kind == "f" and part.args for part in scalar.walk(cheaper))
+    return cheaper if machine.truncates_alone or not has_floats else formula
 
 
-def _cheaper(scaled: Expr, low: int, high: int) -> Expr | None:
+def _rewrite_clamped(formula: Expr, cheapen: Callable[[Expr, int, int], Expr | None]) -> Expr:
+    """Replaces `steps` in each clamp(steps + zero_point, low, high) of at most a byte's range."""
+
+    def rule(expr: Expr) -> Expr:
+        match expr:
+            case Expr(op="min", args=(Expr(op="max", args=(steps, Expr(number=int(low)))), Expr(number=int(high)))):
+                zero = 0
+                if steps.op == "add" and steps.args[1].op == "literal":
+                    steps, zero = steps.args[0], steps.args[1].number
+                if 0 < high - low < 256 and (cheaper := cheapen(steps, low - zero, high - zero)) is not None:
+                    return scalar.clamp(cheaper + zero if zero else cheaper, low, high)
+        return expr
+
+    return scalar.rewrite(formula, rule)
+
+
+def _cheaper(scaled: Expr, low: int, high: int, in_mode: bool) -> Expr | None:
+    """`in_mode`, every step of the replacement rounds toward zero, and not only the last."""
     match scaled:
         case Expr(op="rescale", args=(x, *factors)):
             pass
@@ -51,7 +72,8 @@ def _cheaper(scaled: Expr, low: int, high: int) -> Expr | None:
     *arrays, least, most = np.broadcast_arrays(*arrays, *_reach(x, max(array.size for array in arrays) > 1))
     shape = least.shape
     columns = [array.reshape(-1, 1) for array in (*arrays, least, most)]
-    fitted = _fit(abstracted(scaled, [x, *factors]), columns[:-2], columns[-2], columns[-1], low, high)
+    fit = functools.partial(_fit, abstracted(scaled, [x, *factors]), columns[:-2], *columns[-2:], low, high, in_mode)
+    fitted = (least.size == 1 and fit(terms=1)) or fit(terms=2)
     if fitted is None:
         return None
     full = next((factor.detail.layout.shape for factor in factors if factor.op == "load"), None)
@@ -59,8 +81,11 @@ def _cheaper(scaled: Expr, low: int, high: int) -> Expr | None:
     return Expr("scale", np.int32, (x, *parts), low < 0)
 
 
-def _fit(exact: Expr, factors: list[Array], least: Array, most: Array, low: int, high: int) -> list[Array] | None:
-    """high, low and offset for each row of factors, or None."""
+def _fit(
+    exact: Expr, factors: list[Array], least: Array, most: Array, low: int, high: int, in_mode: bool, terms: int
+) -> list[Array] | None:
+    """For each row of factors, the slope as one or two terms, and the offset. None if a row has none."""
+    error, nudges = _ERRORS[terms], _NUDGES * _ERRORS[terms]
     if len(factors) == 2:
         slope, offset = np.ldexp(factors[0] / 2**31, -factors[1]), 0.5 + (factors[1] > 0) * np.ldexp(0.5, -factors[1])
     else:
@@ -70,8 +95,8 @@ def _fit(exact: Expr, factors: list[Array], least: Array, most: Array, low: int,
     levels = np.arange(low + 1, high + 1)
     with np.errstate(all="ignore"):
         steps = np.where(levels > 0, levels - offset, levels - 1 + offset) / slope
-        doubtful = (np.abs(steps - np.rint(steps)) * slope < _ERROR) | (np.abs(steps) > 2**24 - 4)
-        margin = 2**8 + _ERROR / slope
+        doubtful = (np.abs(steps - np.rint(steps)) * slope < error) | (np.abs(steps) > 2**24 - 4)
+        margin = 2**8 + error / slope
         row, level = np.nonzero(doubtful & (steps > least - margin) & (steps < most + margin))
     points = (np.floor(steps[row, level])[:, None] + (-1, 0, 1, 2)).clip(least[row], most[row]).astype(np.int32)
     wanted = evaluate_formula(exact, [points, *(factor[row] for factor in factors)])
@@ -80,35 +105,52 @@ def _fit(exact: Expr, factors: list[Array], least: Array, most: Array, low: int,
         return None
 
     slope_high = slope.astype(np.float32)
-    slope_low, offsets = (slope - slope_high).astype(np.float32), offset.astype(np.float32)
-    for nudge in _NUDGES:
-        wrong = np.unique(row[_errors(points, slope_high[row], slope_low[row], offsets[row], wanted, low, high)])
+    slope_low, offsets = (slope - slope_high).astype(np.float32) * (terms - 1), offset.astype(np.float32)
+    for nudge in nudges:
+        wrong = np.unique(
+            row[_errors(points, slope_high[row], slope_low[row], offsets[row], wanted, low, high, in_mode)]
+        )
         if not wrong.size:
-            return [slope_high, slope_low, offsets]
+            return [slope_high, offsets, slope_low][: terms + 1]
         offsets[wrong] = offset[wrong] + nudge
     return None
 
 
-def _errors(x: Array, high: Array, low: Array, offset: Array, wanted: Array, least: int, most: int) -> Array:
+def _errors(
+    x: Array, high: Array, low: Array, offset: Array, wanted: Array, least: int, most: int, in_mode: bool
+) -> Array:
     """Which rows the replacement gets wrong. A row whose float64 emulation might not be exact counts as wrong."""
-    real = x.astype(np.float32).astype(np.float64)
+    real = _to_float32(x.astype(np.float64), in_mode)
     inner = real * low + (np.copysign(offset, real) if least < 0 else offset)
-    rounded = [np.nextafter(inner, side).astype(np.float32) for side in (-np.inf, np.inf)]
+    is_exact = (low == 0) | (real == 0)
+    rounded = [_to_float32(np.where(is_exact, inner, np.nextafter(inner, side)), in_mode) for side in (-np.inf, np.inf)]
     total = real * high + rounded[0]
     inexact = (rounded[0] != rounded[1]) | ((total == np.rint(total)) & (total - real * high != rounded[0]))
     errors: Array = (inexact | (np.trunc(total).clip(least, most) != wanted.clip(least, most))).any(axis=1)
     return errors
 
 
+def _to_float32(x: Array, toward_zero: bool) -> Array:
+    """The float32 value, as a float64."""
+    kept = (x.view(np.int64) & -(1 << 29)).view(np.float64) if toward_zero else x
+    return kept.astype(np.float32).astype(np.float64)
+
+
 def _reach(x: Expr, for_each_channel: bool) -> tuple[Array, Array]:
     """Bounds on the sums of a core of bytes. They put the steps of dead channels, with tiny slopes, out of reach."""
+    if x.op == "add" and for_each_channel and (base := _constant(x.args[1])) is not None:
+        return _unless_wrapped(*(base + np.int64(end) for end in bounds(x.args[0])))
     start = _constant(x.args[2]) if x.op in ("product", "depthwise") and x.args[0].dtype == np.uint8 else None
     if start is None or not for_each_channel:
-        return np.array(-(2**31)), np.array(2**31 - 1)
+        return _unless_wrapped(*map(np.array, bounds(x)))
     taps = math.prod(x.args[0].detail.layout.shape[-(x.detail or 2) :])
     spread = taps * 255 * (128 if x.op == "product" else 255)
-    wraps = np.abs(start.astype(np.int64)) + spread >= 2**31
-    return np.where(wraps, -(2**31), start - np.int64(spread)), np.where(wraps, 2**31 - 1, start + np.int64(spread))
+    return _unless_wrapped(start - np.int64(spread), start + np.int64(spread))
+
+
+def _unless_wrapped(least: Array, most: Array) -> tuple[Array, Array]:
+    wraps = (least < -(2**31)) | (most >= 2**31)
+    return np.where(wraps, -(2**31), least), np.where(wraps, 2**31 - 1, most)
 
 
 def _constant(expr: Expr) -> Array | None:

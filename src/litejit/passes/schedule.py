@@ -179,6 +179,13 @@ def _margins(whole: Layout, box: Layout) -> list[Layout] | None:
     """Layouts that cover exactly what lies outside a part, or None if the part is not a plain box."""
     if box.size == 0 or box.strides != whole.strides:
         return None
+    runs = box.runs()
+    if len(runs) == 2 and runs[1][1] == 1:  # Each row's margin adjoins the next row's.
+        (rows, pitch), (length, _), end = *runs, box.reach()[1] + 1
+        between = Layout((rows - 1, pitch - length), (pitch, 1), box.offset + length)
+        if box.offset == whole.size - end:
+            return [Layout((2, box.offset), (end, 1)), between]
+        return [Layout((box.offset,), (1,)), between, Layout((whole.size - end,), (1,), end)]
     margins, inside = [], list[slice]()
     for extent, total, stride in zip(box.shape, whole.shape, whole.strides, strict=True):
         start = box.offset // stride % total

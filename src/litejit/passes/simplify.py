@@ -12,15 +12,13 @@ from litejit.passes.requantize import cheapen_requantization
 from litejit.passes.steps import CORES, READS
 from litejit.passes.tables import tabulate_bytes
 
-_OPAQUE = CORES | READS | {"literal", "scatter"}
+_OPAQUE = CORES | READS | {"literal", "scatter", "scale", "add_pairs"}
 
 
 def simplify(formula: Expr, machine: Machine) -> Expr:
     formula = tabulate_bytes(scalar.rewrite(formula, _fold), machine)
     formula = scalar.rewrite(formula, _skip_narrowing)
-    if machine.truncates_fma:
-        formula = scalar.rewrite(formula, cheapen_requantization)
-    return expand(formula)
+    return expand(scalar.rewrite(cheapen_requantization(formula, machine), _fold))
 
 
 def _fold(expr: Expr) -> Expr:
@@ -56,8 +54,18 @@ def _skip_narrowing(expr: Expr) -> Expr:
     match expr.op, expr.args:
         case "cast", (Expr(op="cast", args=(x,)) as narrow,) if x.dtype.kind in "iu" and narrow.dtype.kind in "iu":
             if within(bounds(x), type_bounds(narrow.dtype)):
-                return x.cast(expr.dtype)
+                return _add_after_clamping(x).cast(expr.dtype)
         case "cast", (Expr(op="bitcast", args=(Expr(op="xor", args=(x, Expr(number=0x80))),)) as signed,):
             if signed.dtype == np.int8 and expr.dtype == np.int32:
                 return _fold(x.cast(np.int32) - 128)
     return _fold(expr)
+
+
+def _add_after_clamping(expr: Expr) -> Expr:
+    """Moves a zero point outward, where the next operator's subtraction cancels it."""
+    match expr:
+        case Expr(op="min", args=(Expr(op="max", args=(inner, Expr(number=int(low)))), Expr(number=int(high)))):
+            if inner.op == "add" and inner.dtype.kind == "i" and (zero := inner.args[1].number) is not None:
+                if inner.dtype.itemsize >= 4 and max(abs(low), abs(high), abs(zero)) < 2**20:
+                    return scalar.clamp(inner.args[0], low - zero, high - zero) + zero
+    return expr

@@ -8,19 +8,23 @@ scatter    At the root only: stores the first argument, moved by the second.
 reduce     Combines its argument, whose loads have extra last axes. The detail is (combiner, their shape).
 product    PackedContract of three loads. The detail is the number of depth axes.
 depthwise  PackedDepthwise of three loads.
+transform  Transform of one load. The detail is its formulas.
+scale      The whole part of x * high + (x * low + offset): see `requantize`. The low term may be absent.
+add_pairs  The first argument plus the products of the 16-bit halves of the other two.
 
-The last three are cores. A formula has at most one, and what surrounds it is its epilogue.
+Reduce, product, depthwise and transform are cores. A formula has at most one, and the rest is its epilogue.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from litejit.graph.layout import Layout
+from litejit.graph.layout import Layout, Shape
 from litejit.graph.nodes import Value
 from litejit.graph.scalar import Array, Expr, rewrite, walk
 
-CORES = frozenset({"reduce", "product", "depthwise"})
+CORES = frozenset({"reduce", "product", "depthwise", "transform"})
 READS = frozenset({"load", "gather"})
 
 
@@ -50,7 +54,7 @@ class Access(NamedTuple):
         return Expr("load", self.value.dtype, (), self)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, frozen=True)
 class Task:
     """One call of a kernel. The output overlaps nothing that the formula reads."""
 
@@ -58,9 +62,39 @@ class Task:
     formula: Expr
     origins: tuple[str, ...]
 
-    @property
+    @functools.cached_property
     def accesses(self) -> list[Access]:
         return [self.output, *reads_of(self.formula)]
+
+    @property
+    def shape(self) -> Shape:
+        return self.output.layout.shape
+
+
+class Band(NamedTuple):
+    """The first band of a task, and how many elements on each access lies in the next, by its value and offset."""
+
+    task: Task
+    advances: dict[tuple[Value, int], int]
+
+
+@dataclass(eq=False)
+class Chain:
+    """Tasks that take turns on each of `count` bands. Nothing else touches the private values."""
+
+    bands: list[Band]
+    count: int
+    private: set[Value]
+    shape: Shape
+    """Of the last task's whole output."""
+
+    @property
+    def origins(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(origin for band in self.bands for origin in band.task.origins))
+
+    @property
+    def accesses(self) -> list[Access]:
+        return [access for band in self.bands for access in band.task.accesses]
 
 
 @dataclass(eq=False)
@@ -95,7 +129,7 @@ class Jump:
         return [self.condition] if self.condition else []
 
 
-Step: TypeAlias = Task | PythonCall | Label | Jump
+Step: TypeAlias = Task | Chain | PythonCall | Label | Jump
 
 
 def reads_of(formula: Expr) -> list[Access]:

@@ -5,6 +5,7 @@ taken to do two multiply-adds and two loads in a cycle, and a multiply-add to ta
 """
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from litejit.passes.machine import L1_BYTES, Machine, ceil_div
@@ -48,19 +49,29 @@ def best_tile(
     return min(candidates)
 
 
-def best_split(machine: Machine, rows: int, channels: int, runs: int, run: int, group: int, packing: bool) -> int:
+def best_split(
+    machine: Machine, rows: int, channels: int, runs: int, run: int, group: int, packing: bool, in_place: int | None
+) -> int:
     """How many lanes share a channel, each summing its own part of the depth.
 
     More than one fills the lanes when there are few channels, at the cost of adding the parts up.
-    With `packing` the weights are packed in every run, unless a whole register holds one channel.
+    With `packing` the weights are packed in every run, unless the split is the one `in_place`.
     """
+    packing_cycles = 4 * packing * channels * runs * run / group / machine.lanes
+    options = _splits(machine, rows, channels, runs, run, group)
+    return min((cycles + packing_cycles * (split != in_place), split) for cycles, split in options)[1]
 
-    def cycles(split: int) -> float:
+
+def contract_cycles(machine: Machine, rows: int, channels: int, runs: int, run: int, group: int) -> float:
+    """For constant weights, which come from beyond the core's own caches at about 16 bytes a cycle."""
+    weight_bytes = channels * runs * run * 4 // group
+    return min(_splits(machine, rows, channels, runs, run, group))[0] + weight_bytes / 16
+
+
+def _splits(machine: Machine, rows: int, channels: int, runs: int, run: int, group: int) -> Iterator[tuple[float, int]]:
+    for split in (1 << power for power in range(machine.lanes.bit_length())):
         panels, steps = ceil_div(channels * split, machine.lanes), runs * ceil_div(run, split * group)
         width = ceil_div(min(rows, 420), machine.rows_at_once(split, group))
         tile = best_tile(machine, 1, width, panels, steps, group > 1)
-        finishing = panels * (1.2 * (1 - 1 / split) - 2.5 * (1 - 1 / split))
-        packed = 4 * panels * steps if packing and split < machine.lanes else 0
-        return tile.cycles * rows / min(rows, 420) + rows * finishing + packed + (split > 1) * 0.06 * tile.cycles
-
-    return min((1 << power for power in range(machine.lanes.bit_length())), key=cycles)
+        finishing = -1.3 * panels * (1 - 1 / split)
+        yield tile.cycles * rows / min(rows, 420) + rows * finishing + (split > 1) * 0.06 * tile.cycles, split

@@ -32,11 +32,13 @@ class Uses:
         self.live.append(node)
         for x in node.inputs:
             self.users[x] += users if isinstance(primitive, View) else [node]
-        sinks = {self._sink_through(user) for user in users}
+        sinks = {self._sink_through(node, user) for user in users}
         sink = sinks.pop() if len(sinks) == 1 else None
         self._sinks[node] = sink or node
 
-    def _sink_through(self, user: Node | None) -> Node | None:
+    def _sink_through(self, node: Node, user: Node | None) -> Node | None:
         if user is None or not isinstance(user.primitive, Map | Gather | Reduce):
             return None
+        if isinstance(user.primitive, Map) and user.outputs[0].size > sum(output.size for output in node.outputs):
+            return None  # What is broadcast is computed once, in memory.
         return self._sinks[user] if isinstance(user.primitive, Map) else user

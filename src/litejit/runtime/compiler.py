@@ -14,7 +14,7 @@ from litejit.native import Cpu
 from litejit.native.llvm import compile_object
 from litejit.passes.memory import aligned
 from litejit.passes.plan import Plan, plan
-from litejit.passes.steps import Access, Jump, Label, PythonCall, Task
+from litejit.passes.steps import Access, Chain, Jump, Label, PythonCall, Task
 from litejit.runtime.program import ARENA, CONSTANTS, FIRST_ARRAY, Outline, Program, PythonStep, Region, Step
 
 
@@ -34,10 +34,10 @@ def write_program(graph: Graph, outline: Outline, cpu: Cpu) -> tuple[Program, li
     for step in planned.schedule.steps:
         following = len(steps) + 1
         match step:
-            case Task():
+            case Task() | Chain():
                 call = module.add(step)
                 operands = tuple(map(memory.address, call.operands))
-                origin, shape = ", ".join(step.origins), step.output.layout.shape
+                origin, shape = ", ".join(step.origins), step.shape
                 steps.append(Step(following, origin, call.symbol, operands, call.items, *call.work, shape))
             case PythonCall():
                 steps.append(Step(following, step.origin, python=len(calls)))

@@ -8,7 +8,7 @@ import numpy as np
 
 from litejit.codegen.kernels.frame import Frame, Place
 from litejit.codegen.kernels.lanes import zip_halves
-from litejit.codegen.language import Pointer, Vec, call, concatenate, constant, select
+from litejit.codegen.language import Pointer, Vec, call, concatenate, constant, per_register, select
 from litejit.codegen.targets import Target
 from litejit.graph.bounds import bounds, type_bounds, within
 from litejit.graph.scalar import BOOL, DType, Expr
@@ -46,16 +46,24 @@ class Formula:
                 x, bound = map(self, expr.args)
                 return x.at_most(bound) if expr.op == "min" else x.at_least(bound)
             case "scale":
-                x, high, low, offset = map(self, expr.args)
+                x, high, offset, *low = map(self, expr.args)
                 real = x.convert(np.float32)
                 offset = offset.intrinsic("copysign", real) if expr.detail else offset
-                return self.target.truncated_multiply_add(real, high, real.intrinsic("fma", low, offset))
+                rest = real.intrinsic("fma", *low, offset) if low else offset
+                return self.target.truncated_multiply_add(real, high, rest)
+            case "add_pairs":
+                return per_register(self._add_pairs, self.frame.machine.lanes, *map(self, expr.args))
         return operate(self.target, expr.op, *map(self, expr.args))
+
+    def _add_pairs(self, start: Vec, pairs: Vec, factors: Vec) -> Vec:
+        return self.target.multiply_add(start, pairs.reinterpret(np.int16), factors.reinterpret(np.int16))
 
     def _cast(self, expr: Expr) -> Vec:
         (x,) = expr.args
         if expr.dtype.kind in "iu" and x.dtype.kind == "f":
-            return _float_to_integer(self(x), expr, *bounds(x))
+            # The conversion itself drops the fraction.
+            real = _away_from_zero(self(x.args[0])) if x.op == "round_away" else self(x)
+            return _float_to_integer(self.target, real, expr, *bounds(x))
         match x:
             case Expr(op="min", args=(Expr(op="max", args=(inner, Expr(number=int(low)))), Expr(number=int(high)))):
                 limits = type_bounds(expr.dtype)
@@ -120,13 +128,20 @@ def _lookup_in_planes(target: Target, table: Pointer, index: Vec) -> Vec:
     return planes[0].reinterpret(table.dtype)
 
 
-def _float_to_integer(x: Vec, cast: Expr, low: float, high: float) -> Vec:
+def _away_from_zero(x: Vec) -> Vec:
+    """A number whose whole part is x rounded, with ties away from zero."""
+    return x + x.like(_float_below(0.5, x.dtype)).intrinsic("copysign", x)
+
+
+def _float_to_integer(target: Target, x: Vec, cast: Expr, low: float, high: float) -> Vec:
     least, most = type_bounds(cast.dtype)
     top = _float_below(most + 1, x.dtype)
     number = select(x.equals(x), x, 0.0)
     inside = number.at_least(least) if low < least else number
     inside = inside.at_most(top) if high > most else inside
-    result = inside.convert(np.int32 if cast.dtype.itemsize < 4 else cast.dtype).convert(cast.dtype)
+    if cast.dtype.itemsize < 4:
+        return target.saturate(inside.convert(np.int32), 0, cast.dtype)
+    result = inside.convert(cast.dtype)
     return select(x > top, result.like(most), result) if high > most > int(top) else result
 
 
@@ -143,7 +158,7 @@ def operate(target: Target, op: str, *args: Vec) -> Vec:
     if op == "ceil":
         return -target.floor(-x)
     if op == "round_away":
-        return target.truncate(x + x.like(_float_below(0.5, x.dtype)).intrinsic("copysign", x))
+        return target.truncate(_away_from_zero(x))
     if x.dtype == BOOL:
         op = {"add": "or", "max": "or", "mul": "and", "min": "and"}.get(op, op)
     return _OPERATIONS[op](*args) if op in _OPERATIONS else x.binary(op, args[1])

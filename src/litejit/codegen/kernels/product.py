@@ -30,6 +30,8 @@ class Product:
         *self.batch, self.height, self.width, self.channels = frame.kernel.shape
         *self.slow, self.run = frame.operands[self.x].shape[-core.detail :]
         self.panels, *_, self.steps, self.panel, self.step = frame.operands[self.weights].shape[-core.detail - 3 :]
+        self.in_nibbles = frame.operands[self.weights].dtype == np.uint8
+        self.panel *= 1 + self.in_nibbles
         self.split = frame.machine.lanes // self.panel
         """How many lanes share a channel."""
         self.depth = math.prod(self.slow) * self.steps
@@ -101,7 +103,8 @@ class Product:
         frame = self.frame
         x_strides, weight_strides = frame.operands[self.x].strides, frame.operands[self.weights].strides
         row_offsets = (rows @ x_strides[: len(corner)]).tolist()
-        in_register = tuple((grid((self.panel, self.step)) @ weight_strides[-2:]).tolist())
+        stored = grid(frame.operands[self.weights].shape[-2:]) @ weight_strides[-2:]
+        in_register = tuple(stored.tolist()) * (1 + self.in_nibbles)
         first_panel = block.number * self.block_panels + block.first // self.panel
 
         def add_step(index: list[Index], sums: Sequence[Vec], used: int = self.step) -> list[Vec]:
@@ -109,7 +112,7 @@ class Product:
             x_pointer = frame.pointer(self.x, [*corner, *slow, step * self.step])
             weights_pointer = frame.pointer(self.weights, [*corner, first_panel, *index])
             weights = [
-                frame.read(weights_pointer + panel * weight_strides[len(corner)], in_register)
+                self._unpacked(frame.read(weights_pointer + panel * weight_strides[len(corner)], in_register))
                 for panel in range(panels)
             ]
             result: list[Vec] = []
@@ -141,6 +144,13 @@ class Product:
             return add_step([*slow, self.steps - 1], sums, reads_past)
 
         return over_grid(self.slow, sums, add_run, 1)
+
+    def _unpacked(self, weights: Vec) -> Vec:
+        if self.in_nibbles:
+            words = weights.reinterpret(np.uint32)
+            shifts = constant(np.repeat([4, 0], words.lanes // 2), np.uint32)
+            return (words << shifts & 0xF0F0F0F0).reinterpret(np.int8)
+        return weights.convert(np.int16) if self.frame.operands[self.x].dtype == np.int16 else weights
 
 
 def _pick(vectors: Sequence[Vec], positions: np.ndarray, lanes: int) -> Vec:

@@ -97,3 +97,9 @@ def observe(intrinsic: str, dtype: DTypeLike) -> Vec:
 def invoke(address: Vec, *operands: Vec) -> None:
     """Calls the function at an address."""
     current().write(f"call void {Pointer.at(address, np.uint8).name}({', '.join(map(str, operands))})")
+
+
+def call_kernel(symbol: str, addresses: Pointer, begin: Vec, end: Vec) -> None:
+    """Calls another kernel of the same module."""
+    address, _ = current().pure(f"ptrtoint ptr {addresses.name} to i64", [addresses])
+    current().write(f"call void @{symbol}(i64 {address}, {begin}, {end})")

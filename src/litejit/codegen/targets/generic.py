@@ -1,7 +1,7 @@
 """The portable form of each step, on 128-bit vectors."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
@@ -84,6 +84,10 @@ class Target:
         """The whole part of the exact a * b + c, as int32. Only for a machine that `truncates_fma`."""
         raise NotImplementedError
 
+    def truncating(self) -> AbstractContextManager[None]:
+        """Surrounds a kernel that calls `truncated_multiply_add`."""
+        return nullcontext()
+
     def ticks(self) -> Vec:
         """A counter that rises at a steady rate."""
         return observe("readcyclecounter", np.int64)
@@ -91,10 +95,9 @@ class Target:
     def pause(self) -> None:
         """One round of waiting for another thread."""
 
-    @contextmanager
-    def flushing_subnormals(self) -> Iterator[None]:
+    def flushing_subnormals(self) -> AbstractContextManager[None]:
         """Treats subnormal floats as zero, as LiteRT does, where they would be slow."""
-        yield
+        return nullcontext()
 
 
 class RoundingTarget(Target):

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 
@@ -12,13 +12,13 @@ from litejit.codegen.targets.generic import RoundingTarget
 from litejit.graph.scalar import DType
 from litejit.passes.machine import Machine
 
-_FLUSH_TO_ZERO = 0x8040
+_FLUSH_TO_ZERO, _TRUNCATE = 0x8040, 0x6000
 _CURRENT_ROUNDING, _TOWARD_ZERO = 4, 11
 
 
 class Avx2(RoundingTarget):
     def describe(self) -> Machine:
-        return Machine(vector_bytes=32, registers=16)
+        return Machine(vector_bytes=32, registers=16, truncates_fma=True)
 
     def _instruction(self, name: str) -> str:
         """The intrinsic of an integer instruction at full width."""
@@ -32,8 +32,10 @@ class Avx2(RoundingTarget):
     def saturate(self, x: Vec, offset: int, dtype: DType) -> Vec:
         """Packing works within each 16 bytes, so one shuffle at the end puts the lanes back in order."""
         lanes, count = self.machine.lanes, 4 // dtype.itemsize
-        if x.lanes < 2 * lanes or dtype == np.uint16 or abs(offset) > 255:
+        if x.lanes < 2 * lanes or dtype == np.uint16:
             return super().saturate(x, offset, dtype)
+        if abs(offset) > 2**14:
+            x, offset = x + offset, 0
 
         def pack(name: str, narrower: type, a: Vec, b: Vec) -> Vec:
             return call(self._instruction(name), narrower, 2 * a.lanes, a, b)
@@ -71,14 +73,24 @@ class Avx2(RoundingTarget):
     def pause(self) -> None:
         perform("x86.sse2.pause")
 
-    @contextmanager
-    def flushing_subnormals(self) -> Iterator[None]:
-        saved, changed = local(np.int32), local(np.int32)
-        perform("x86.sse.stmxcsr", saved)
-        changed.store(saved.acquire() | _FLUSH_TO_ZERO)
-        perform("x86.sse.ldmxcsr", changed)
-        yield
-        perform("x86.sse.ldmxcsr", saved)
+    def truncated_multiply_add(self, a: Vec, b: Vec, c: Vec) -> Vec:
+        return a.intrinsic("fma", b, c).convert(np.int32)
+
+    def truncating(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.machine.truncates_alone else _float_mode(_TRUNCATE)
+
+    def flushing_subnormals(self) -> AbstractContextManager[None]:
+        return _float_mode(_FLUSH_TO_ZERO)
+
+
+@contextmanager
+def _float_mode(bits: int) -> Iterator[None]:
+    saved, changed = local(np.int32), local(np.int32)
+    perform("x86.sse.stmxcsr", saved)
+    changed.store(saved.acquire() | bits)
+    perform("x86.sse.ldmxcsr", changed)
+    yield
+    perform("x86.sse.ldmxcsr", saved)
 
 
 class AvxVnni(Avx2):
@@ -95,7 +107,8 @@ class AvxVnni(Avx2):
 
 class Avx512(AvxVnni):
     def describe(self) -> Machine:
-        return Machine(64, 32, multiplies_bytes=True, shuffles_bytes="avx512vbmi" in self.features, truncates_fma=True)
+        has_vbmi = "avx512vbmi" in self.features
+        return Machine(64, 32, multiplies_bytes=True, shuffles_bytes=has_vbmi, truncates_fma=True, truncates_alone=True)
 
     def _instruction(self, name: str) -> str:
         return f"x86.avx512.{name}.512"

@@ -37,8 +37,9 @@ def quantize_rows(x: Value, asymmetric: bool, depth: int = 1, margins: Margins =
     """A row is the last `depth` axes. The margins are filled with what stands for zero."""
     axes, padded = range(-depth, 0), trace.pad(x, margins) if margins else x
     if not asymmetric:
-        largest = trace.reduce("max", trace.elementwise(abs, x), axes, keep_dims=True)
-        reach = trace.elementwise(lambda r: scalar.select(r <= 0, 127, r), largest)
+        # As integers, the sizes of floats are in order, with NaN above them all.
+        largest = trace.reduce("max", trace.elementwise(lambda e: abs(e).bitcast(np.int32), x), axes, keep_dims=True)
+        reach = trace.elementwise(lambda r: scalar.select(r <= 0, 127, r.bitcast(np.float32)), largest)
         inverse = trace.elementwise(lambda r: 127 / r, reach)
         steps = trace.elementwise(lambda e, factor: _to_int8(e * factor, -127), padded, inverse)
         return QuantizedRows(steps, trace.elementwise(lambda r: r / 127, reach), None)

@@ -150,4 +150,6 @@ def _four_corners(x: Value, rows: Samples, columns: Samples) -> Value:
         return (a + b + c + d + 0.5).cast(np.uint8)
 
     corners = [corner for side in columns.neighbours(x) for corner in rows.neighbours(side)]
-    return trace.elementwise(formula, rows.weights(), columns.weights(), *corners)
+    # With a weight for each channel too, a whole row is one run of vectors.
+    across = columns.weights().repeat(x.shape[3] if x.shape[3] < 64 else 1, axis=1)
+    return trace.elementwise(formula, rows.weights(), across, *corners)

@@ -82,6 +82,11 @@ def _arg_extreme(combiner: Literal["min", "max"], x: Tensor, axis: int, output: 
     require_dtype(x, *_NUMBERS, BOOL)
     require_dtype(output, np.int32, np.int64)
     require(x.shape[trace.axis_of(axis, x.rank)], f"axis {axis} of shape {list(x.shape)} is empty")
+    if x.dtype.kind in "iu" and x.dtype.itemsize <= 2:
+        keys = trace.elementwise(_descending_key, x) if combiner == "max" else x
+        order = [*(other for other in range(x.rank) if other != axis % x.rank), axis]
+        lowest = _lowest_by_passes(trace.transpose(keys, order), 1)
+        return trace.cast(trace.reshape(lowest, lowest.shape[:-1]), output.dtype)
     worst = -np.inf if combiner == "max" else np.inf
     numbers = trace.elementwise(lambda e: select(scalar.equal(e, e), e, worst) if e.dtype.kind == "f" else e, x)
     return trace.cast(first_index(x, trace.reduce(combiner, numbers, [axis], keep_dims=True), axis), output.dtype)
@@ -98,7 +103,7 @@ def _descending_key(x: Expr) -> Expr:
 def _lowest_by_passes(keys: Value, k: int) -> Value:
     """With its index in its low bits each key is distinct, so the next is the lowest above the last."""
     index_bits = (keys.shape[-1] - 1).bit_length()
-    dtype = np.dtype(np.int32 if 8 * keys.dtype.itemsize + index_bits < 32 else np.int64)
+    dtype = np.min_scalar_type(-(2 ** (8 * keys.dtype.itemsize + index_bits)))
     positions, highest = trace.arange(keys.shape[-1], dtype), int(np.iinfo(dtype.name).max)
     distinct = trace.elementwise(lambda key, index: key.cast(dtype) << index_bits | index, keys, positions)
     found = [trace.reduce("min", distinct, [-1], keep_dims=True)]

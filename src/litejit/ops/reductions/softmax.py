@@ -133,7 +133,8 @@ def _softmax_8_bit(x: Tensor, beta: float, output: Tensor) -> Value:
         return select(shift > 31, 0, fraction), scalar.minimum(shift, 31)
 
     def formula(power: Expr, fraction: Expr, shift: Expr) -> Expr:
-        return saturate(scalar.rescale(power, fraction, shift) + limits.min, output.dtype)
+        product = scalar.rescale(power, fraction, 0)  # It is not negative, so ties round upward.
+        return saturate((((product >> (shift - 1)) + 1) >> 1) + limits.min, output.dtype)
 
     powers = _fixed_powers(_gaps(x), _exponent_multiplier(x, beta))
     sums = _fixed_sums(powers)
