@@ -71,8 +71,8 @@ def _cheaper(scaled: Expr, low: int, high: int, in_mode: bool) -> Expr | None:
         return None
     *arrays, least, most = np.broadcast_arrays(*arrays, *_reach(x, max(array.size for array in arrays) > 1))
     shape = least.shape
-    columns = [array.reshape(-1, 1) for array in (*arrays, least, most)]
-    fit = functools.partial(_fit, abstracted(scaled, [x, *factors]), columns[:-2], *columns[-2:], low, high, in_mode)
+    *columns, least, most = (array.reshape(-1, 1) for array in (*arrays, least, most))
+    fit = functools.partial(_fit, abstracted(scaled, [x, *factors]), columns, least, most, low, high, in_mode)
     fitted = (least.size == 1 and fit(terms=1)) or fit(terms=2)
     if fitted is None:
         return None

@@ -65,7 +65,7 @@ def _add_after_clamping(expr: Expr) -> Expr:
     """Moves a zero point outward, where the next operator's subtraction cancels it."""
     match expr:
         case Expr(op="min", args=(Expr(op="max", args=(inner, Expr(number=int(low)))), Expr(number=int(high)))):
-            if inner.op == "add" and inner.dtype.kind == "i" and (zero := inner.args[1].number) is not None:
-                if inner.dtype.itemsize >= 4 and max(abs(low), abs(high), abs(zero)) < 2**20:
-                    return scalar.clamp(inner.args[0], low - zero, high - zero) + zero
+            zero = inner.args[1].number if inner.op == "add" and inner.dtype in (np.int32, np.int64) else None
+            if isinstance(zero, int) and max(abs(low), abs(high), abs(zero)) < 2**20:
+                return scalar.clamp(inner.args[0], low - zero, high - zero) + zero
     return expr
