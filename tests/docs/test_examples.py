@@ -1,9 +1,10 @@
 """Runs the ```python blocks of the README and of each page under docs/.
 
 A page's blocks run in order, as one program in a process of its own. Its working folder holds the files of
-`example_files`: add there any file that a page names.
+`example_files`: add there any file that a page names. It can import the tests' `support` package.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -29,7 +30,7 @@ def example_files():
     total, start = Graph(signature="serving_default"), Graph()
     total.op("CALL_ONCE", [], [], init_subgraph_index=assign(start, Const(np.zeros((1, 4), np.float32))))
     result = total.op("ADD", [read(total), Input(np.zeros((1, 4), np.float32), name="x")], Output(np.float32))
-    files["running_total.tflite"] = build_model(assign(total, result).returns(result))
+    files["running_total.tflite"] = files["wake_word.tflite"] = build_model(assign(total, result).returns(result))
     return files
 
 
@@ -41,5 +42,6 @@ def test_the_examples_run(page, tmp_path):
     for block in BLOCK.finditer(text):  # Each line keeps its number, for tracebacks.
         program += "\n" * (text.count("\n", 0, block.start(1)) - program.count("\n")) + block[1]
     (tmp_path / "examples.py").write_text(program, "utf-8")
-    done = subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    command, environment = [sys.executable, "examples.py"], os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr

@@ -93,14 +93,14 @@ class Interpreter:
         """Copies a value, which must have the tensor's type and shape."""
         main = self._main
         try:
-            held, dtype, shape = main.slots[tensor_index]
+            dtype, shape, held, raw = main.slots[tensor_index]
             if value.dtype is dtype and value.shape == shape:
                 main.last = None
-                if main.has_checks:
+                if raw is not None:
+                    raw[:] = value.tobytes()
+                else:
                     with self._engine.lock:
                         held[...] = value
-                else:
-                    held[...] = value
                 return
         except (KeyError, AttributeError, TypeError):
             pass
@@ -110,6 +110,11 @@ class Interpreter:
     def invoke(self) -> None:
         main: Any = self._main  # Once it is ready, it has a first stage with a session.
         engine = self._engine
+        if main.atomic_for == engine.state.version:
+            stage = main.first
+            main.last, run = stage.inputs, stage.session.atomic_run
+            run()
+            return
         with engine.lock:
             if main.ready_for == engine.state.version:
                 stage = main.first
@@ -189,7 +194,7 @@ class Interpreter:
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
         runner = self._runner(int(subgraph_index))
         info_of(runner, int(tensor_index))
-        return tensor_details(runner, int(tensor_index))
+        return tensor_details(runner, int(tensor_index), self._compress_zero_points)
 
     def _get_op_details(self, op_index: int) -> dict[str, Any]:
         if not 0 <= op_index < (count := len(self._main.subgraph.operators)):

@@ -31,10 +31,13 @@ class Model(NamedTensors):
             inputs = _in_order(named._inputs, runner.subgraph.inputs)
             outputs = _in_order(named._outputs, runner.subgraph.outputs)
         super().__init__(runner, inputs, outputs)
+        self._names = list(inputs)
 
     def __call__(self, /, *arrays: Any, **named: Any) -> Any:
         """Resizes as needed and runs. Returns the only output, or a dict of all by name."""
-        return self._results(self._call(self._named(arrays, named), self._input))
+        is_simple = len(arrays) == len(self._names) == 1 and not named
+        inputs = {self._names[0]: arrays[0]} if is_simple else self._named(arrays, named)
+        return self._results(self._call(inputs, self._input))
 
     def stream(self, /, *arrays: Any, **named: Any) -> Any:
         """Makes one call for each index along the inputs' first axis, in order, and stacks the outputs."""

@@ -31,7 +31,7 @@ class NamedTensors:
             runner.last, missing = None, len(indices)
             try:
                 for name, value in inputs.items():
-                    held, dtype, shape = runner.slots[indices[name]]
+                    dtype, shape, held, _ = runner.slots[indices[name]]
                     if value.dtype is dtype and value.shape == shape:
                         held[...] = value
                         missing -= 1

@@ -12,6 +12,8 @@ from litejit.runtime.stage import Specialisation, Stage
 
 MAX_STAGES = 64
 """How many specialisations a subgraph keeps. The one unused for longest goes first."""
+SMALL_INPUT_BYTES = 2048
+"""Up to here, copying twice through `bytes` is quicker than NumPy's assignment."""
 
 
 class Runner:
@@ -30,19 +32,23 @@ class Runner:
         self.arrays: dict[int, Array] = {}
         self._stages: dict[tuple[object, ...], Stage] = {}
         self._callees: dict[int, Runner] = {}
-        self._inputs_are_viewed = self.has_checks = False
-        """Whether generated code checks indices, so that an input must not change while it runs."""
+        self._inputs_are_viewed = False
         self._unprepare()
 
     def _unprepare(self) -> None:
         self.first: Stage | None = None
         """None until the subgraph is allocated for its inputs' shapes."""
-        self.slots: dict[int, tuple[Array, DType, Shape]] = {}
-        """The inputs that can be set by a plain copy, and the type that the value must have."""
+        self.slots: dict[int, tuple[DType, Shape, Array, memoryview | None]] = {}
+        """For each input of numbers, the type that a value must have, the array, and its bytes if they are few.
+
+        Those may be written without the lock. So they are left out if the code checks indices, which must then stay.
+        """
         self.readers: dict[int, Callable[[], Any]] = {}
         """Functions that copy the outputs whose arrays stay where they are."""
         self.ready_for = -1
         """While the state has this version, `first.session` does all of a run."""
+        self.atomic_for = -1
+        """While the state has this version, `first.session.atomic_run` does all of a run, even without the lock."""
         self.last: Mapping[int, Array] | None = None
         """Tensors as they were in the last run, at least the inputs. None once an input has been set since."""
 
@@ -66,8 +72,12 @@ class Runner:
         self._unprepare()
         self.first, self.arrays = first, {**first.inputs, **first.outputs}
         self.shapes.update(first.outline.shapes)
-        self.has_checks = bool(first.session and first.session.program.python_steps)
-        self.slots = {i: (x, x.dtype, x.shape) for i, x in first.inputs.items() if not x.dtype.hasobject}
+        most = -1 if first.session and first.session.program.python_steps else SMALL_INPUT_BYTES
+        self.slots = {
+            index: (x.dtype, x.shape, x, x.reshape(-1).view("uint8").data if x.nbytes <= most else None)
+            for index, x in first.inputs.items()
+            if not x.dtype.hasobject
+        }
         if first.outline.stop is None:
             self.readers = {i: reader_of(x) for i, x in first.outputs.items() if i not in self._variables}
         return first
@@ -83,7 +93,8 @@ class Runner:
     def note_viewed_input(self) -> None:
         """An input can now change unseen, so `last` must hold copies."""
         if not self._inputs_are_viewed:
-            self._inputs_are_viewed, self.ready_for, self.last = True, -1, self.last and _copies(self.last)
+            self._inputs_are_viewed, self.last = True, self.last and _copies(self.last)
+            self.ready_for = self.atomic_for = -1
 
     def feed(self, inputs: Mapping[int, Array]) -> Stage:
         """Sets inputs, resizing and allocating as needed."""
@@ -102,7 +113,7 @@ class Runner:
         """The first stage, fit for the variables as they are now."""
         if self.first is None:
             raise RuntimeError("The model is not ready to invoke: call allocate_tensors() first.")
-        return self.first if self.engine.state.fits(self.first.outline.variables) else self.allocate()
+        return self.first if self.first.fits_state() else self.allocate()
 
     def run(self) -> None:
         state, stage = self.engine.state, self.first
@@ -111,6 +122,7 @@ class Runner:
             stage.bind()
             if stage.session and stage.outline.stop is None and not self._inputs_are_viewed:
                 self.ready_for = state.version
+                self.atomic_for = state.version if stage.session.atomic_run else -1
         self.last = _copies(stage.inputs) if self._inputs_are_viewed else stage.inputs
         stage.run()
         if stage.outline.stop is not None:
@@ -169,7 +181,7 @@ class Runner:
     ) -> Stage:
         key = after, start, tuple(types.items())
         stage = self._stages.pop(key, None)
-        if stage is None or not self.engine.state.fits(stage.outline.variables):
+        if stage is None or not stage.fits_state():
             facts = Specialisation(self.index, self.keep, *key, tuple(self.engine.state.variables().items()))
             stage = Stage(self.engine, facts, folded, at_once=after is None and self._at_once)
         self._stages[key] = stage

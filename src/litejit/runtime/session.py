@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import sys
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,7 +25,7 @@ from litejit.runtime.program import Program, PythonStep, Region, Step
 CYCLES_PER_THREAD = 1200
 """The least work that repays handing it to another thread."""
 CYCLES_HOLDING_GIL = 10_000
-"""A program of less work keeps the GIL, since handing it over would cost more than it gains."""
+"""A program of less work is brief: handing over the GIL would cost more than it gains."""
 CYCLES_PER_SLOW_ROUND = 200_000
 """A loop with more work in a round returns to Python after each, so that Ctrl-C is seen soon."""
 
@@ -32,14 +33,17 @@ _LIBRARIES: weakref.WeakValueDictionary[bytes, Library] = weakref.WeakValueDicti
 _BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.int64)
 
 
-def library_of(code: bytes, symbols: Sequence[str]) -> Library:
-    """The code, loaded once for all who use it."""
+@functools.lru_cache(16)
+def library_of(code: bytes, symbols: tuple[str, ...]) -> Library:
+    """The code, loaded once for all who use it. The latest stay loaded, since LLVM keeps 8 kB of each that goes."""
     return _LIBRARIES.get(code) or _LIBRARIES.setdefault(code, Library(code, symbols))
 
 
 class Session:
     start: Callable[[], int]
     """Begins a run, with as little Python as can be. Unless it returns 0, pass what it returns to `finish`."""
+    atomic_run: Callable[[], None] | None
+    """For a brief program, a whole run in one native call that keeps the GIL, so that it needs no lock."""
 
     def __init__(
         self, program: Program, arrays: Sequence[Array], python_parts: Sequence[Any], driver: Driver, pool: Pool
@@ -47,7 +51,7 @@ class Session:
         """`arrays` are the inputs and then the outputs."""
         self.program, self._parts, self._driver, self._pool = program, python_parts, driver, pool
         symbols = sorted({step.symbol for step in program.steps if step.symbol})
-        self._library = library_of(program.code, symbols) if symbols else None
+        self._library = library_of(program.code, tuple(symbols)) if symbols else None
         self.kernels = self._library.addresses if self._library else {}
         arena = padded_zeros(Type((program.arena_size,), _BYTE))
         self._leading = [arena, np.frombuffer(program.constants, _BYTE), *arrays]
@@ -66,7 +70,7 @@ class Session:
             if step.python is not None
         }
         self._is_shared = any(self._threads(step) > 1 for step in steps)
-        self.start = self._entry()
+        self._make_entries()
 
     def run(self) -> None:
         if row := self.start():
@@ -83,16 +87,21 @@ class Session:
         if self._is_guarded:
             check_canaries(self._spaces)
 
-    def _entry(self) -> Callable[[], int]:
+    def _make_entries(self) -> None:
         steps, first = self.program.steps, self._rows[0]
+        self.start, self.atomic_run = lambda: first, None
         if self._is_shared or self._is_guarded or not first or first & 1:
-            return lambda: first
+            return
         loops = any(target <= position for position, step in enumerate(steps) for target in _targets(step))
         is_brief = not loops and sum(step.cycles for step in steps) < CYCLES_HOLDING_GIL
         # ctypes is quickest with no argument types to check, and arguments that are converted already.
-        prototype = (ctypes.PYFUNCTYPE if is_brief else ctypes.CFUNCTYPE)(ctypes.c_int64)
-        function = prototype(ctypes.cast(self._driver.run, ctypes.c_void_p).value or 0)
-        return functools.partial(function, *map(ctypes.c_void_p.from_param, (first, self._pool.address)))
+        address = ctypes.cast(self._driver.run, ctypes.c_void_p).value or 0
+        arguments = [*map(ctypes.c_void_p.from_param, (first, self._pool.address))]
+        prototype = ctypes.PYFUNCTYPE if is_brief else ctypes.CFUNCTYPE
+        self.start = functools.partial(prototype(ctypes.c_int64)(address), *arguments)
+        if is_brief and not self._calls and getattr(sys, "_is_gil_enabled", lambda: True)():
+            self.atomic_run = functools.partial(prototype(None)(address), *arguments)
+            vars(self.atomic_run)["memory"] = self._table, self._spaces, self._library
 
     def _own_array(self, entry: tuple[int, int | None] | Value) -> Array:
         if not isinstance(entry, Value):

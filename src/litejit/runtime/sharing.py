@@ -12,7 +12,7 @@ from litejit.native import cache
 from litejit.runtime.program import Program
 
 COMPILER_LOCK = threading.RLock()
-"""Held while LLVM is in use. Threads that need the same program compile it once, and a fork waits for them."""
+"""Held while a stage is built. Threads that need the same program compile it once, and a fork waits for them."""
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(

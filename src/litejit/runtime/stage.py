@@ -44,7 +44,11 @@ class Stage:
         self.engine, self.facts, self._folded = engine, facts, folded
         self._python_operators = python_operators(engine.model)
         program = shared_program(self._key, Program.load) if at_once and engine.cpu else None
-        self.outline = program.outline if program else outline_of(self.segment)
+        if program:
+            self.outline = program.outline
+        else:
+            with COMPILER_LOCK:
+                self.outline = outline_of(self.segment)
         self.inputs = {index: padded_zeros(type_) for index, type_ in facts.inputs}
         self.outputs = {index: padded_zeros(type_) for index, type_ in self.outline.outputs.items()}
         self.session: Session | None = None
@@ -62,6 +66,12 @@ class Stage:
     @property
     def _key(self) -> str:
         return cache.key_of(self.engine.digest, self.engine.cpu, self.facts, *self._python_operators)
+
+    def fits_state(self) -> bool:
+        """Whether each variable has the type that this stage takes, and none that it counts on has been dropped."""
+        state, used = self.engine.state, self.outline.variables
+        counted_on = (key for key, _ in self.facts.variables if key in used and used[key].fill is None)
+        return state.fits(used) and all(key in state.arrays for key in counted_on)
 
     def bind(self) -> None:
         """Creates the variables, and points the code at them."""

@@ -28,7 +28,8 @@ _LAYERS = """
 _ALONG_AXES = "ARG_MAX ARG_MIN CUMSUM MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD REVERSE_V2 SUM"
 _RESHAPES = "EXPAND_DIMS RESHAPE SQUEEZE"
 _ROW_BY_ROW = "TFLite_Detection_PostProcess TRANSPOSE_CONV"
-"""Their kernels take a batch of 1, or a shape that says so."""
+"""Their kernels take a batch of 1, or a shape that says so, and are built once for each row."""
+MAX_ROWS_BUILT = 256
 
 
 @dataclass
@@ -45,9 +46,10 @@ class Batch:
 
     def is_folded(self, subgraph: Subgraph, shapes: Mapping[int, Shape]) -> bool:
         """Whether, as with [1, -1], a RESHAPE would merge the rows in a model that was saved for one row only."""
-        is_fixed = all(subgraph.tensors[index].shape_signature[:1] == (1,) for index in self.tensors)
-        reshapes = ((node.inputs[0], node.outputs[0]) for node in subgraph.operators if node.name == "RESHAPE")
-        firsts = ((shapes.get(x, ())[:1], shapes.get(y, ())[:1]) for x, y in reshapes)
+        declared = (subgraph.tensors[index].shape_signature for index in self.tensors)
+        is_fixed = all(len(shape) > 1 and shape[0] == 1 for shape in declared)
+        reshapes = (node for node in subgraph.operators if node.name == "RESHAPE" and node.inputs and node.outputs)
+        firsts = ((shapes.get(node.inputs[0], ())[:1], shapes.get(node.outputs[0], ())[:1]) for node in reshapes)
         return is_fixed and ((self.size,), (1,)) in firsts
 
     def apply(self, definition: Definition, op: Context, inputs: Sequence[Tensor | None]) -> Sequence[Value]:
@@ -58,6 +60,7 @@ class Batch:
             return definition(op, self._row(inputs, 0))
         self.tensors.update(output.index for output in op.outputs)
         if name in _ROW_BY_ROW.split():
+            require(self.size <= MAX_ROWS_BUILT, f"it takes a batch of at most {MAX_ROWS_BUILT}")
             rows = [definition(op, self._row(inputs, row)) for row in range(self.size)]
             return [trace.concatenate(parts, 0) for parts in zip(*rows, strict=True)]
         if name in _RESHAPES.split() and (x := inputs[0]) and not any(map(self._holds, inputs[1:])):

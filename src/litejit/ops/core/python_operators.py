@@ -8,6 +8,7 @@ import numpy as np
 
 from litejit import trace
 from litejit.graph.nodes import Value, require
+from litejit.ops.core import calls
 from litejit.ops.core.context import Context, Tensor
 from litejit.ops.core.registry import REGISTRY, Decoder, Definition
 
@@ -27,7 +28,14 @@ def define(name: str, function: Callable[..., Any], decode: Decoder) -> None:
     anything = inspect.Parameter("inputs", inspect.Parameter.VAR_POSITIONAL)
     own = inspect.signature(function).parameters.values() if not isinstance(function, np.ufunc) else [anything]
     context = inspect.Parameter("_context", inspect.Parameter.POSITIONAL_ONLY)
-    # The registry checks inputs and picks options by the signature. It takes no positional-only inputs.
-    named = [p.replace(kind=p.POSITIONAL_OR_KEYWORD) if p.kind is p.POSITIONAL_ONLY else p for p in own]
-    call.__signature__ = inspect.Signature([context, *named])  # type: ignore[attr-defined]
+    call.__signature__ = inspect.Signature([context, *map(_as_registered, own)])  # type: ignore[attr-defined]
     REGISTRY[name] = Definition(call, "any", "python", decode)
+    calls._reaches.clear()  # It remembers which subgraphs have unknown operators.
+
+
+def _as_registered(parameter: inspect.Parameter) -> inspect.Parameter:
+    """The registry checks inputs and picks options by the signature. To it, an optional input defaults to None."""
+    if parameter.kind > parameter.POSITIONAL_OR_KEYWORD:
+        return parameter
+    default = parameter.empty if parameter.default is parameter.empty else None
+    return parameter.replace(kind=parameter.POSITIONAL_OR_KEYWORD, default=default)
