@@ -24,16 +24,16 @@ from litejit.export import export_model
 CORES = {"neon": "cortex-a72", "neon-dotprod": "neoverse-n1", "neon-i8mm": "neoverse-n2"}
 """LLVM has no model of the Cortex-A76 itself. The Neoverse N1 has the same pipelines."""
 MACS = {"fmla": 4, "smull": 8, "sdot": 16, "smmla": 32}
-LAYERS = {  # The operator, and the shapes of its input and weights.
-    "pointwise": ("CONV_2D", (1, 14, 14, 384), (96, 1, 1, 384)),
-    "shallow pointwise": ("CONV_2D", (1, 56, 56, 24), (144, 1, 1, 24)),
-    "3x3": ("CONV_2D", (1, 34, 34, 32), (64, 3, 3, 32)),
-    "depthwise 3x3": ("DEPTHWISE_CONV_2D", (1, 30, 30, 192), (1, 3, 3, 192)),
+LAYERS = {  # The operator, the shapes of its input and weights, and its stride.
+    "pointwise": ("CONV_2D", (1, 14, 14, 384), (96, 1, 1, 384), 1),
+    "shallow pointwise": ("CONV_2D", (1, 56, 56, 24), (144, 1, 1, 24), 1),
+    "3x3, stride 2": ("CONV_2D", (1, 65, 65, 32), (64, 3, 3, 32), 2),
+    "depthwise 3x3": ("DEPTHWISE_CONV_2D", (1, 30, 30, 192), (1, 3, 3, 192), 1),
 }
 ROUNDS = 50
 
 
-def build(operator, x_shape, weights_shape, dtype):
+def build(operator, x_shape, weights_shape, stride, dtype):
     rng, axis = np.random.default_rng(0), 0 if operator == "CONV_2D" else 3
     x, weights = random_array(rng, x_shape, dtype), random_array(rng, weights_shape, dtype)
     bias = random_array(rng, weights_shape[axis], np.float32 if dtype == "float32" else np.int32)
@@ -43,7 +43,7 @@ def build(operator, x_shape, weights_shape, dtype):
         tensors = [Input(x, 1.0, -128), Const(weights, scales, axis=axis), Const(bias, scales)]
         output = Output(dtype, 1.0, -128)
     return one_operator(
-        operator, tensors, output, padding="VALID", stride_h=1, stride_w=1, fused_activation_function="RELU6"
+        operator, tensors, output, padding="VALID", stride_h=stride, stride_w=stride, fused_activation_function="RELU6"
     )
 
 

@@ -21,6 +21,8 @@ class Machine:
     """Whether it can do so while other operations round to nearest. Otherwise a whole kernel changes its mode."""
     signed_bytes: bool = False
     byte_group: int = 4
+    int16_cost: int = 1
+    """How many multiply-adds of bytes take as long as one of int16 pairs."""
     pairs_rows: bool = False
     """Whether one instruction multiplies eight bytes of two rows by those of two channels."""
 

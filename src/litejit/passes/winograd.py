@@ -129,7 +129,8 @@ def _cheapest(machine: Machine, windows: Value, outputs: int) -> Scheme | None:
         transforms = tiles * np.dot(scheme.operations, (channels / group, outputs)) / machine.lanes / 2
         cropping = 0 if (rows * scheme.tile, columns * scheme.tile) == (height, width) else 3
         extra = float(transforms) + cropping * batch * height * width * outputs / machine.lanes
-        return positions * contract_cycles(machine, tiles, outputs, 1, channels, group) + extra
+        products = positions * contract_cycles(machine, tiles, outputs, 1, channels, group)
+        return products * (1 if is_float else machine.int16_cost) + extra
 
     best = min(SCHEMES, key=cycles)
     direct_group = machine.group(1) if machine.multiplies_bytes and not is_float else group
