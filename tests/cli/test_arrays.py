@@ -38,10 +38,10 @@ def test_array_is_fitted_to_the_input(received, tensor, given, expected):
     ("tensor", "given", "cause"),
     [
         (Input([[0.0, 0.0]]), np.zeros((2, 2)), "has shape [2, 2], but input 'input0' takes [1, 2]"),
-        (Input([0]), np.float32([1.5]), "holds float32, but input 'input0' takes int32"),
+        (Input([0]), np.float32([1.5]), "'input0' is int32, but the value is float32"),
         (Input([0.0]), np.array(["1"]), "takes float32"),
-        (Input(np.int8([0, 0]), 0.5), np.uint8([0, 200]), "from 0 to 200, which do not fit the int8 input"),
-        (Input(np.int8([0]), 0.5), np.float32([np.nan]), "holds NaN"),
+        (Input(np.int8([0, 0]), 0.5), np.uint8([0, 200]), "is int8, which cannot hold 200"),
+        (Input(np.int8([0]), 0.5), np.float32([np.nan]), "has a NaN"),
         (Input([0.0]), np.array([None]), "given.npy: cannot read it as a .npy file"),
     ],
 )

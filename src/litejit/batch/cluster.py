@@ -68,8 +68,7 @@ def loopback_only() -> Iterator[None]:
 
 
 def score_on_ray(job: Job, chunks: Iterator[list[Part]], workers: int) -> Generator[list[Scored], None, None]:
-    data = import_extra("ray.data", "ray")
-    failure = import_extra("ray.exceptions", "ray").RayError
+    ray, data = import_extra("ray", "ray"), import_extra("ray.data", "ray")
     while items := [{"chunk": pickle.dumps(chunk)} for chunk in itertools.islice(chunks, _CHUNKS_PER_DATASET)]:
         most = min(workers, len(items))
         dataset = data.from_items(items, override_num_blocks=len(items)).map_batches(
@@ -84,7 +83,7 @@ def score_on_ray(job: Job, chunks: Iterator[list[Part]], workers: int) -> Genera
             with _quiet(logging.getLogger("ray.data")):
                 for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
                     yield from map(pickle.loads, batch["scored"])
-        except failure as error:
+        except ray.exceptions.RayError as error:
             raise RuntimeError(f"Ray failed: {str(error).strip().splitlines()[-1]}") from error
 
 

@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 
 from litejit.batch.job import Job, Part, Scored
 from litejit.batch.scorer import Scorer
@@ -23,7 +23,7 @@ def score_locally(job: Job, chunks: Iterator[list[Part]], workers: int) -> Gener
     pool = ProcessPoolExecutor(
         workers, initializer=_start, initargs=(job, os.getpid()), env={"OPENBLAS_NUM_THREADS": "1"}
     )
-    running = set()
+    running: set[Future[list[Scored]]] = set()
     try:
         while True:
             room = workers * _CHUNKS_IN_FLIGHT_PER_WORKER - len(running)

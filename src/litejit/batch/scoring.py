@@ -54,7 +54,7 @@ def score(
 ) -> Summary:
     """Write a row for each input, as `litejit batch` does. The keywords are its flags."""
     output, job = Path(output), make_job(model, columns, options)
-    given = [os.fspath(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(os.fspath, inputs))
+    given = [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     if workers is not None and workers < 1:
         raise ValueError(f"--workers must be at least 1, not {workers}")
     if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in given):

@@ -91,7 +91,7 @@ def arrow_schema(places: Sequence[str], outputs: OutputReader) -> "pa.Schema":
             return pa.string()
         if tensor.dtype.kind in "iub" and not tensor.is_quantised:
             return pa.from_numpy_dtype(tensor.dtype)
-        return pa.float32() if tensor.dtype.kind == "f" and tensor.dtype.itemsize <= 4 else pa.float64()
+        return pa.float64() if tensor.dtype in ("float64", "complex128") else pa.float32()
 
     real = pa.float64()
     types = {"path": pa.string(), "row": pa.int64(), "start": real, "end": real}

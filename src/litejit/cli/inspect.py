@@ -87,6 +87,7 @@ def _subgraph(subgraph: Subgraph) -> dict[str, Any]:
 
 def _print_report(report: dict[str, Any]) -> None:
     sizes = {"File": report["file_bytes"], "Constants": report["constant_bytes"], "Arena": report["arena_bytes"]}
+    rows: list[tuple[str, ...]]
     rows = [(name, "not known before a run" if size is None else format_size(size)) for name, size in sizes.items()]
     rows.append(("Unsupported", ", ".join(report["unsupported"]) or report["problem"] or "nothing"))
     print_table(rows, "<<")

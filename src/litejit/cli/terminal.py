@@ -1,6 +1,7 @@
 """All that the commands print. Names from models and label files must not be able to control the terminal."""
 
 import json
+import sys
 import unicodedata
 from collections.abc import Sequence
 
@@ -23,7 +24,8 @@ def _is_control(character: str) -> bool:
 
 
 def print_line(text: str = "") -> None:
-    typer.echo(plain(text))
+    encoding = sys.stdout.encoding or "utf-8"
+    typer.echo(plain(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def print_json(report: object) -> None:

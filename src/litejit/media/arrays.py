@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
+from litejit.interpreter.conversion import converted, quantized
 from litejit.media.tensors import Array, Tensor, distinct_names, format_shape
 
 
@@ -23,7 +24,7 @@ def open_npy(path: str) -> Array:
 
 def read_npz(path: str) -> dict[str, Array]:
     try:
-        with np.lib.npyio.NpzFile(path) as archive:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
             return {name: np.asarray(array) for name, array in archive.items()}
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError) as error:
         raise ValueError(f"cannot read it as a .npz file: {error}") from error
@@ -46,7 +47,10 @@ def fit_array(array: Array, tensor: Tensor) -> Array:
     if (shape := fitted_shape(array.shape, tensor)) is None:
         wanted = format_shape(tensor.shape_signature)
         raise ValueError(f"has shape {format_shape(array.shape)}, but input '{tensor.name}' takes {wanted}")
-    return _fit_type(array.reshape(shape), tensor)
+    if array.dtype.kind not in "biufc" and not tensor.holds_strings:
+        raise ValueError(f"holds text or missing values, but input '{tensor.name}' takes {tensor.type_name}")
+    # Floats are real values, and integers are stored ones.
+    return (quantized if array.dtype.kind == "f" else converted)(tensor.info, array.reshape(shape))
 
 
 def fitted_shape(given: tuple[int, ...], tensor: Tensor) -> tuple[int, ...] | None:
@@ -57,27 +61,6 @@ def fitted_shape(given: tuple[int, ...], tensor: Tensor) -> tuple[int, ...] | No
         ):
             return shape
     return tensor.shape if len(given) < 2 and math.prod(given) == math.prod(tensor.shape) else None
-
-
-def _fit_type(array: Array, tensor: Tensor) -> Array:
-    if tensor.holds_strings:
-        if array.dtype.kind in "SUO":
-            return array
-    elif array.dtype.kind == "f" and tensor.is_quantised:
-        if np.isnan(array).any():
-            raise ValueError(f"holds NaN, which the quantised input '{tensor.name}' cannot store")
-        return tensor.from_real(array)
-    elif array.dtype.kind in "iu" and tensor.dtype.kind in "iu":
-        converted = array.astype(tensor.dtype)
-        if not np.array_equal(converted, array):
-            raise ValueError(
-                f"holds values from {array.min()} to {array.max()}, "
-                f"which do not fit the {tensor.type_name} input '{tensor.name}'"
-            )
-        return np.asarray(converted)
-    elif np.can_cast(array.dtype, tensor.dtype, "same_kind"):
-        return array.astype(tensor.dtype)
-    raise ValueError(f"holds {array.dtype.name}, but input '{tensor.name}' takes {tensor.type_name}")
 
 
 def write_npz(path: Path, tensors: Sequence[Tensor], arrays: Sequence[Array]) -> None:

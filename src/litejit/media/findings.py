@@ -24,11 +24,11 @@ class Classes:
 
     def find(self, outputs: Sequence[Array]) -> list[Finding]:
         """Of equal scores, the lower class comes first."""
-        stored = outputs[self.positions[0]].ravel()
-        if stored.size != math.prod(self.tensor.shape):
-            raise ValueError(f"the model gives {stored.size} scores for it, not one for each class; try --raw")
-        best = np.argsort(-stored if stored.dtype.kind == "f" else ~stored, kind="stable")[: self.top]
-        scores = plain_values(self.tensor, stored[best])
+        real = self.tensor.to_real(outputs[self.positions[0]]).ravel()
+        if real.size != math.prod(self.tensor.shape):
+            raise ValueError(f"the model gives {real.size} scores for it, not one for each class; try --raw")
+        best = np.argsort(-real if real.dtype.kind == "f" else ~real, kind="stable")[: self.top]
+        scores = plain_values(real[best])
         return [
             {"class": index, "label": self.names.get(index), "score": score}
             for index, score in zip(best.tolist(), scores, strict=True)
@@ -90,10 +90,10 @@ class Segments:
 Finder = Classes | Detections | Segments
 
 
-def plain_values(tensor: Tensor, stored: Array) -> list[Any]:
-    """Return the real values as a flat list that JSON can hold: NaN and infinities are None."""
-    values = tensor.to_real(stored).ravel()
-    if tensor.holds_strings:
+def plain_values(values: Array) -> list[Any]:
+    """Return a flat list that JSON can hold: NaN and infinities are None."""
+    values = values.ravel()
+    if values.dtype.kind in "OS":
         return [value.decode(errors="backslashreplace") for value in values.tolist()]
     if values.dtype.kind == "c":
         values = values.view(values.real.dtype)

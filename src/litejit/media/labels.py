@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _NUMBERED_LINE = re.compile(r"([0-9]+)[\s:,;]+(.+)")
+_NAME_TITLE = re.compile("name|label", re.IGNORECASE)
 _BACKGROUND = ("???", "background", "__background__")
 
 
@@ -52,26 +53,36 @@ def parse_labels(source: str, content: bytes) -> Labels:
     if not any(lines):
         raise ValueError(f"{source}: holds no labels")
     if source.lower().endswith(".csv"):
-        lines = _lines_of_table(source, lines)
+        return Labels(source, _read_table(source, lines))
     matches = [_NUMBERED_LINE.fullmatch(line) for line in lines if line]
     numbered = {int(match[1]): match[2] for match in matches if match}
     is_numbered = len(numbered) == len(matches) and 0 in numbered
     return Labels(source, numbered if is_numbered else dict(enumerate(lines)))
 
 
-def _lines_of_table(source: str, lines: list[str]) -> list[str]:
-    """A table has classes in its first column and names in its last. Rows above the first class are titles."""
-    numbered = [(index, match) for index, line in enumerate(lines) if (match := re.match(r'"?\d+"? *([,;\t])', line))]
-    start, separator = (numbered[0][0], numbered[0][1][1]) if numbered else (0, "\t")
+def _read_table(source: str, lines: list[str]) -> dict[int, str]:
+    """A table has a column of names, and may have one of classes, other columns, and titles above the first class."""
+    separator = max(",;\t", key=lines[-1].count)
     try:
-        rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-        cells = [[cell.strip() for cell in row if cell.strip()] for row in rows]
+        rows = [
+            [cell.strip() for cell in row] for row in csv.reader((f"{line} " for line in lines), delimiter=separator)
+        ]
     except csv.Error as error:
         raise ValueError(f"{source}: {error}") from error
-    if not numbered:
-        return [" ".join(row) for row in cells]
-    cells = [row for row in cells if row]
-    classes = {row[0] for row in cells if row[0].isdecimal() and len(row) > 1}
-    if len(classes) < len(cells) or "0" not in classes:
-        raise ValueError(f"{source}: each row must have its own class number, counted from 0, and then a name")
-    return [f"{row[0]} {row[-1]}" for row in cells]
+    rows = [row for row in rows if any(row)] or [[""]]
+    numbers = next((column for column, cell in enumerate(rows[-1]) if cell.isdecimal()), None)
+    others = [column for column, cell in enumerate(rows[-1]) if cell and column != numbers]
+    if numbers is None or not others:
+        return {index: f"{separator} ".join(filter(None, row)) for index, row in enumerate(rows)}
+    body = [row for row in rows if len(row) > max(numbers, *others) and row[numbers].isdecimal()]
+    titles = rows[: rows.index(body[0])]
+    if len(others) > 1:
+        others = [
+            n for n, title in enumerate(titles[-1] if titles else ()) if n in others and _NAME_TITLE.search(title)
+        ]
+    if len(others) != 1:
+        raise ValueError(f"{source}: cannot tell which column has the names; title only that one 'name' or 'label'")
+    names = {int(row[numbers]): row[others[0]] for row in body}
+    if len(titles) + len(names) < len(rows) or 0 not in names:
+        raise ValueError(f"{source}: each row must have its own class number, counted from 0, and a name")
+    return names

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from litejit.format import Model, read_model
+from litejit.format import read_model
 from litejit.interpreter import Interpreter
 from litejit.media.metadata import TensorMetadata, read_metadata
 from litejit.media.tensors import Array, Tensor
@@ -23,13 +23,12 @@ class LoadedModel:
             self.interpreter = Interpreter(model_content=self.content, num_threads=num_threads, **interpreter_options)
         except ValueError as error:
             raise ValueError(str(error) if isinstance(source, bytes) else f"{source}: {error}") from error
-        self.inputs = [Tensor.from_details(details) for details in self.interpreter.get_input_details()]
+        self.file = read_model(self.content)
+        self.inputs = [
+            Tensor.from_details(details, self.file.subgraphs[0]) for details in self.interpreter.get_input_details()
+        ]
         self._output_indices = [tensor.index for tensor in self.outputs]
         self._shapes: list[tuple[int, ...]] | None = None
-
-    @functools.cached_property
-    def file(self) -> Model:
-        return read_model(self.content)
 
     @functools.cached_property
     def metadata(self) -> tuple[list[TensorMetadata], list[TensorMetadata]]:
@@ -39,7 +38,9 @@ class LoadedModel:
     @property
     def outputs(self) -> list[Tensor]:
         """With the shapes that they have now."""
-        return [Tensor.from_details(details) for details in self.interpreter.get_output_details()]
+        return [
+            Tensor.from_details(details, self.file.subgraphs[0]) for details in self.interpreter.get_output_details()
+        ]
 
     @functools.cached_property
     def input_names(self) -> list[list[str]]:

@@ -39,7 +39,9 @@ class OutputReader:
     def read(self, outputs: Sequence[Array]) -> dict[str, Any]:
         result: dict[str, Any] = {self.finder.key: self.finder.find(outputs)} if self.finder else {}
         if self.others:
-            result["outputs"] = {name: plain_values(self.tensors[n], outputs[n]) for n, name in self.others.items()}
+            result["outputs"] = {
+                name: plain_values(self.tensors[n].to_real(outputs[n])) for n, name in self.others.items()
+            }
         return result
 
     def _origin(self, tensor: Tensor) -> tuple[Operator | None, int]:

@@ -32,7 +32,7 @@ class SoundInput:
         if sizes[:1] == [-1] and any(size != 1 for size in sizes[1:]):
             sizes[0] = 1  # The batch.
         long_axes = [axis for axis, size in enumerate(sizes) if size != 1]
-        if len(long_axes) == 2 and sizes[-1] in (2, self._channels):
+        if long_axes[1:] == [len(sizes) - 1] and sizes[-1] in (2, self._channels):
             self._channels = sizes[long_axes.pop()]
         if len(long_axes) != 1 or not (tensor.dtype.kind == "f" or tensor.is_quantised or tensor.dtype == np.int16):
             raise ValueError(f"input '{tensor.name}' is {tensor}, which is not one waveform; give a .npy file")

@@ -7,6 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from litejit.format import Subgraph, TensorInfo
+from litejit.interpreter.conversion import dequantized, is_quantized, quantized
+
 Array = NDArray[Any]
 
 
@@ -19,24 +22,17 @@ class Tensor:
     shape: tuple[int, ...]
     # The shape with -1 for each dimension that may be resized.
     shape_signature: tuple[int, ...]
-    # Zero unless the tensor is quantised as a whole.
-    scale: float
-    zero_point: int
+    info: TensorInfo
 
     @classmethod
-    def from_details(cls, details: Mapping[str, Any]) -> Self:
-        return cls(
-            details["name"],
-            details["index"],
-            np.dtype(details["dtype"]),
-            tuple(details["shape"].tolist()),
-            tuple(details["shape_signature"].tolist()),
-            *details["quantization"],
-        )
+    def from_details(cls, details: Mapping[str, Any], subgraph: Subgraph) -> Self:
+        shapes = tuple(details["shape"].tolist()), tuple(details["shape_signature"].tolist())
+        index = details["index"]
+        return cls(details["name"], index, np.dtype(details["dtype"]), *shapes, subgraph.tensors[index])
 
     @property
     def is_quantised(self) -> bool:
-        return self.scale != 0 and self.dtype.kind in "iu"
+        return is_quantized(self.info)
 
     @property
     def is_8_bit(self) -> bool:
@@ -55,9 +51,8 @@ class Tensor:
 
     def from_real(self, values: Array) -> Array:
         """Return the nearest values that the tensor can store."""
-        values = values.astype(np.float64)
         if self.is_quantised:
-            values = values / self.scale + self.zero_point
+            return quantized(self.info, values.astype(np.float64))
         if self.dtype.kind in "iu":
             limits = np.iinfo(self.dtype)
             values = np.rint(values).clip(limits.min, limits.max)
@@ -65,7 +60,7 @@ class Tensor:
 
     def to_real(self, stored: Array) -> Array:
         """Return the numbers that stored values stand for."""
-        return (stored.astype(np.float64) - self.zero_point) * self.scale if self.is_quantised else stored
+        return np.asarray(dequantized(self.info, stored))
 
 
 def distinct_names(tensors: Sequence[Tensor]) -> list[str]:
