@@ -8,7 +8,7 @@ from litejit.codegen.language.memory import invoke, local
 from litejit.codegen.language.structure import as_scalar
 from litejit.codegen.targets import Target
 from litejit.export.arena import Arena
-from litejit.runtime.program import CONSTANTS, Program
+from litejit.runtime.program import CONSTANTS, WEIGHTS, Program
 
 _FILL_BYTES = 16
 
@@ -18,9 +18,11 @@ def entry_functions(name: str, program: Program, arena: Arena, target: Target) -
         _init(arena, *arguments(1))
     with Function().writing() as run:
         status = _invoke(program, arena, target, *arguments(1))
+    data = [data_text(f"space{CONSTANTS}", program.constants)]
+    data += [data_text(f"space{WEIGHTS}", program.weights.data)] if program.weights else []
     return {
         f"{name}_init": init.text(f"{name}_init", 1),
-        f"{name}_invoke": run.text(f"{name}_invoke", 1, returns=status.name) + data_text("weights", program.constants),
+        f"{name}_invoke": run.text(f"{name}_invoke", 1, returns=status.name) + "\n".join(data),
     }
 
 
@@ -36,7 +38,8 @@ def _invoke(program: Program, arena: Arena, target: Target, address: Vec) -> Vec
     operands, status = local(np.int64, max((len(step.operands) for step in steps), default=1)), local(np.int64)
 
     def locate(space: int, start: int) -> Vec:
-        return address_of("@weights") + start if space == CONSTANTS else address + (arena.starts[space] + start)
+        is_constant = space in (CONSTANTS, WEIGHTS)
+        return address_of(f"@space{space}") + start if is_constant else address + (arena.starts[space] + start)
 
     status.store(as_scalar(0))
     with target.flushing_subnormals():

@@ -183,6 +183,7 @@ class Interpreter:
         engine = self._engine
         with engine.lock:
             stage = runner.first or runner.allocate()
+            stage.compile()
             if stage.session is None or engine.cpu is None:
                 raise RuntimeError("Only compiled code can be profiled, and LITEJIT_TARGET is numpy.")
             state = engine.state.copy()

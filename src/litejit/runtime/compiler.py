@@ -1,6 +1,7 @@
 """Compiles a graph into a program."""
 
 import dataclasses
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,24 +10,37 @@ from litejit.codegen.targets import TARGETS
 from litejit.evaluate import padded_zeros
 from litejit.evaluate.arrays import OVERREAD, guard_mode
 from litejit.graph.nodes import Graph, Type, Value
-from litejit.graph.scalar import Array
+from litejit.graph.scalar import Array, walk
 from litejit.native import Cpu
 from litejit.native.llvm import compile_object
 from litejit.passes.memory import aligned
 from litejit.passes.plan import Plan, plan
 from litejit.passes.steps import Access, Chain, Jump, Label, PythonCall, Task
-from litejit.runtime.program import ARENA, CONSTANTS, FIRST_ARRAY, Outline, Program, PythonStep, Region, Step
+from litejit.runtime.program import (
+    ARENA,
+    CONSTANTS,
+    FIRST_ARRAY,
+    WEIGHTS,
+    Outline,
+    Program,
+    PythonStep,
+    Region,
+    Step,
+    Weights,
+)
+
+LARGE_WEIGHTS = 1 << 15
 
 
-def compile_graph(graph: Graph, outline: Outline, cpu: Cpu) -> Program:
-    program, kernels = write_program(graph, outline, cpu)
+def compile_graph(graph: Graph, outline: Outline, cpu: Cpu, threads: int) -> Program:
+    program, kernels = write_program(graph, outline, cpu, threads)
     return dataclasses.replace(program, code=compile_object(kernels, cpu)) if kernels else program
 
 
-def write_program(graph: Graph, outline: Outline, cpu: Cpu) -> tuple[Program, list[str]]:
+def write_program(graph: Graph, outline: Outline, cpu: Cpu, threads: int = 1) -> tuple[Program, list[str]]:
     """The program without its machine code, and the text of its kernels."""
     module = Module(TARGETS[cpu.target](cpu.features))
-    planned = plan(graph, module.target.machine)
+    planned = plan(graph, module.target.machine, threads)
     memory, steps, calls = _Memory(planned), list[Step](), list[PythonStep]()
     positions, count = {}, 0
     for step in planned.schedule.steps:
@@ -49,7 +63,9 @@ def write_program(graph: Graph, outline: Outline, cpu: Cpu) -> tuple[Program, li
                 if_set, if_clear = (positions[label], following) if when else (following, positions[label])
                 steps.append(Step(if_set, flag=memory.address(condition), if_clear=if_clear))
     keys = list(planned.schedule.variables)
-    program = Program(outline, steps, calls, planned.arena_size, keys, memory.objects, b"", memory.constants())
+    constants, weights = memory.blobs[CONSTANTS], memory.blobs[WEIGHTS]
+    stored = constants.joined(), Weights.of(weights.joined()) if weights.size else None
+    program = Program(outline, steps, calls, planned.arena_size, keys, memory.objects, b"", *stored)
     return program, list(module.functions.values())
 
 
@@ -65,9 +81,8 @@ class _Memory:
         self._first_object = FIRST_ARRAY + len(arrays)
         self.objects: list[tuple[int, int | None] | Value] = []
         self._python_parts = schedule.python_parts
-        self._constants: list[tuple[int, Array]] = []
-        self._constants_size = 0
-        self._shared: dict[object, int] = {}
+        self.blobs = {CONSTANTS: _Blob(), WEIGHTS: _Blob()}
+        self._weights = {value for step in schedule.steps for value in _weights_of(step) if value.size >= LARGE_WEIGHTS}
 
     def address(self, access: Access) -> tuple[int, int]:
         space, start = self._place(access.value)
@@ -75,12 +90,6 @@ class _Memory:
 
     def region(self, access: Access) -> Region:
         return Region(*self._place(access.value), access.value.dtype, access.layout)
-
-    def constants(self) -> memoryview:
-        blob = padded_zeros(Type((self._constants_size + OVERREAD,), np.dtype(np.uint8)))
-        for start, array in self._constants:
-            blob[start : start + array.nbytes].view(array.dtype).reshape(array.shape)[...] = array
-        return blob.data
 
     def _place(self, value: Value) -> tuple[int, int]:
         if value not in self._places:
@@ -93,11 +102,35 @@ class _Memory:
         return self._first_object + len(self.objects) - 1, 0
 
     def _new_constant(self, value: Value) -> tuple[int, int]:
-        array = value.constant
-        assert array is not None
+        space = WEIGHTS if value in self._weights else CONSTANTS
+        assert value.constant is not None
+        return space, self.blobs[space].add(value.constant)
+
+
+class _Blob:
+    """Constants, one after another."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._parts: dict[object, tuple[int, Array]] = {}
+
+    def add(self, array: Array) -> int:
         identity = array.ctypes.data, array.shape, array.strides, array.dtype
-        if identity not in self._shared:
-            self._shared[identity] = self._constants_size
-            self._constants.append((self._constants_size, array))
-            self._constants_size += aligned(array.nbytes)
-        return CONSTANTS, self._shared[identity]
+        if identity not in self._parts:
+            self._parts[identity] = self.size, array
+            self.size += aligned(array.nbytes)
+        return self._parts[identity][0]
+
+    def joined(self) -> memoryview:
+        blob = padded_zeros(Type((self.size + OVERREAD,), np.dtype(np.uint8)))
+        for start, array in self._parts.values():
+            blob[start : start + array.nbytes].view(array.dtype).reshape(array.shape)[...] = array
+        return blob.data
+
+
+def _weights_of(step: object) -> Iterator[Value]:
+    """The weights of products, and the tables of gathers."""
+    for task in [band.task for band in step.bands] if isinstance(step, Chain) else [step]:
+        for part in walk(task.formula) if isinstance(task, Task) else ():
+            if part.op in ("product", "gather"):
+                yield (part.args[1] if part.op == "product" else part).detail.value

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import weakref
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from litejit.graph.nodes import Type, Value, Variable
 from litejit.graph.scalar import DType
 from litejit.native import cache
 
-ARENA, CONSTANTS, FIRST_ARRAY = range(3)
+ARENA, CONSTANTS, WEIGHTS, FIRST_ARRAY = range(4)
 """The spaces that operands lie in. After these come an array for each input, output and variable, then the others."""
 
 
@@ -64,6 +66,28 @@ class Outline:
 
 
 @dataclass(frozen=True)
+class Weights:
+    """The large constants that do not depend on shapes. Programs with the same ones share them, in the cache too."""
+
+    key: str
+    data: memoryview
+
+    @staticmethod
+    def of(data: memoryview) -> Weights:
+        key = cache.key_of("weights", hashlib.sha256(data).hexdigest())
+        return _WEIGHTS.setdefault(key, Weights(key, data))
+
+    @staticmethod
+    def load(key: str) -> Weights | None:
+        if (weights := _WEIGHTS.get(key)) is None and (entry := cache.load(key)):
+            return _WEIGHTS.setdefault(key, Weights(key, entry[1][0]))
+        return weights
+
+
+_WEIGHTS: weakref.WeakValueDictionary[str, Weights] = weakref.WeakValueDictionary()
+
+
+@dataclass(frozen=True)
 class Program:
     outline: Outline
     steps: list[Step]
@@ -77,6 +101,7 @@ class Program:
     """
     code: bytes
     constants: memoryview
+    weights: Weights | None
 
     @property
     def needs_python_parts(self) -> bool:
@@ -98,7 +123,10 @@ class Program:
                 (f, _plain(inputs), _plain(outputs), message) for f, inputs, outputs, message in self.python_steps
             ],
             "rest": (self.arena_size, self.variable_keys, self.objects),
+            "weights": self.weights and self.weights.key,
         }
+        if self.weights:
+            cache.save(self.weights.key, None, [self.weights.data])
         cache.save(key, header, [self.code, self.constants])
 
     @staticmethod
@@ -106,6 +134,8 @@ class Program:
         if guard_mode() or (entry := cache.load(key)) is None:
             return None
         header, (code, constants) = entry
+        if (weights := header["weights"] and Weights.load(header["weights"])) is None and header["weights"]:
+            return None
         outline = Outline(
             {index: Type(tuple(shape), np.dtype(dtype)) for index, shape, dtype in header["outputs"]},
             {index: tuple(shape) for index, shape in header["shapes"]},
@@ -117,7 +147,7 @@ class Program:
         ]
         arena_size, variable_keys, objects = header["rest"]
         steps = [Step(*step) for step in header["steps"]]
-        return Program(outline, steps, calls, arena_size, variable_keys, objects, bytes(code), constants)
+        return Program(outline, steps, calls, arena_size, variable_keys, objects, bytes(code), constants, weights)
 
 
 def _plain(regions: list[Region]) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from litejit.graph.layout import Shape
 from litejit.graph.nodes import Type, Variable
 from litejit.graph.scalar import Array, DType
+from litejit.runtime.buckets import Buckets
 from litejit.runtime.engine import Engine
 from litejit.runtime.stage import Specialisation, Stage
 
@@ -31,6 +32,7 @@ class Runner:
         """As declared, but for a list that a caller holds as an array of numbers."""
         self.arrays: dict[int, Array] = {}
         self._stages: dict[tuple[object, ...], Stage] = {}
+        self._buckets = Buckets()
         self._callees: dict[int, Runner] = {}
         self._inputs_are_viewed = False
         self._unprepare()
@@ -183,7 +185,8 @@ class Runner:
         stage = self._stages.pop(key, None)
         if stage is None or not stage.fits_state():
             facts = Specialisation(self.index, self.keep, *key, tuple(self.engine.state.variables().items()))
-            stage = Stage(self.engine, facts, folded, at_once=after is None and self._at_once)
+            stage = Stage(self.engine, facts, folded, after is None and self._at_once, self._buckets)
+        stage.take_turn()
         self._stages[key] = stage
         if len(self._stages) > MAX_STAGES:
             del self._stages[next(iter(self._stages))]

@@ -54,7 +54,8 @@ class Session:
         self._library = library_of(program.code, tuple(symbols)) if symbols else None
         self.kernels = self._library.addresses if self._library else {}
         arena = padded_zeros(Type((program.arena_size,), _BYTE))
-        self._leading = [arena, np.frombuffer(program.constants, _BYTE), *arrays]
+        blobs = program.constants, program.weights.data if program.weights else b""
+        self._leading = [arena, *(np.frombuffer(blob, _BYTE) for blob in blobs), *arrays]
         self._objects = [*map(self._own_array, program.objects)]
         self._is_guarded = bool(guard_mode())
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from litejit.evaluate import evaluate_graph, padded_zeros
 from litejit.graph.nodes import Type, Variable
@@ -18,9 +21,12 @@ from litejit.runtime.sharing import COMPILER_LOCK, shared_program
 
 if TYPE_CHECKING:
     from litejit.ops.core.lowering import Segment
+    from litejit.passes.lengths import Mask
+    from litejit.runtime.buckets import Buckets
     from litejit.runtime.session import Session
 
 COMPILE_SECONDS_PER_NODE = 0.004
+STAND_IN_SECONDS = 1.0
 
 
 class Specialisation(NamedTuple):
@@ -32,40 +38,68 @@ class Specialisation(NamedTuple):
     start: int
     inputs: tuple[tuple[int, Type], ...]
     variables: tuple[tuple[str, Variable], ...]
+    masks: tuple[Mask, ...] = ()
+    """Given if the stage stands in for shorter ones."""
 
 
 class Stage:
     """A stage that is not compiled at once is evaluated until that has cost as much as compiling would.
 
-    So shapes that change on every call do not compile on every call.
+    So shapes that change on every call do not compile on every call. Likewise, a stage that has a stand-in
+    is compiled only after a long row of calls.
     """
 
-    def __init__(self, engine: Engine, facts: Specialisation, folded: Mapping[int, Array], at_once: bool) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        facts: Specialisation,
+        folded: Mapping[int, Array],
+        at_once: bool,
+        buckets: Buckets | None = None,
+    ) -> None:
         self.engine, self.facts, self._folded = engine, facts, folded
         self._python_operators = python_operators(engine.model)
-        program = shared_program(self._key, Program.load) if at_once and engine.cpu else None
-        if program:
-            self.outline = program.outline
+        self._stand_in = buckets.known.get(facts) if buckets else None
+        at_once = at_once and bool(engine.cpu) and not self._stand_in
+        program = shared_program(self._key, Program.load) if at_once else None
+        if known := program or self._stand_in:
+            self.outline = known.outline
         else:
             with COMPILER_LOCK:
                 self.outline = outline_of(self.segment)
         self.inputs = {index: padded_zeros(type_) for index, type_ in facts.inputs}
         self.outputs = {index: padded_zeros(type_) for index, type_ in self.outline.outputs.items()}
+        self.limits = padded_zeros(Type((len(facts.masks),), np.dtype(np.int32)))
         self.session: Session | None = None
-        self._bound_version, self._seconds_evaluating = -1, 0.0
-        if at_once and engine.cpu:
-            self._start_session(engine.cpu, program)
+        self._bound_version, self._seconds_uncompiled = -1, 0.0
+        if at_once and buckets and not program and (found := buckets.find(self)):
+            self._stand_in = found
+            del self.segment
+        elif at_once:
+            self.compile(program)
 
     @functools.cached_property
     def segment(self) -> Segment:
         from litejit.ops.core.lowering import lower_segment
 
-        subgraph, keep, _, start, inputs, variables = self.facts
-        return lower_segment(self.engine.model, subgraph, start, dict(inputs), self._folded, dict(variables), keep)
+        subgraph, keep, _, start, inputs, variables, masks = self.facts
+        segment = lower_segment(self.engine.model, subgraph, start, dict(inputs), self._folded, dict(variables), keep)
+        if not masks:
+            return segment
+
+        from litejit.passes.lengths import masked
+
+        return dataclasses.replace(segment, graph=masked(segment.graph, masks))
 
     @property
     def _key(self) -> str:
-        return cache.key_of(self.engine.digest, self.engine.cpu, self.facts, *self._python_operators)
+        engine = self.engine
+        return cache.key_of(engine.digest, engine.cpu, engine.threads, self.facts, *self._python_operators)
+
+    def take_turn(self) -> None:
+        """Begins a row of calls."""
+        if self._stand_in:
+            self._seconds_uncompiled = 0.0
 
     def fits_state(self) -> bool:
         """Whether each variable has the type that this stage takes, and none that it counts on has been dropped."""
@@ -87,18 +121,28 @@ class Stage:
         if self.session:
             self.session.run()
         else:
-            self._evaluate()
+            self._run_uncompiled()
 
-    def _evaluate(self) -> None:
-        graph, start = self.segment.graph, time.perf_counter()
-        results = evaluate_graph(graph, list(self.inputs.values()), self.engine.state)
-        for output, result in zip(self.outputs.values(), results, strict=True):
-            output[...] = result
-        self._seconds_evaluating += time.perf_counter() - start
-        if self.engine.cpu and self._seconds_evaluating > COMPILE_SECONDS_PER_NODE * (len(graph.nodes) + 4):
-            self._start_session(self.engine.cpu, None)
+    def _run_uncompiled(self) -> None:
+        start = time.perf_counter()
+        if self._stand_in:
+            self._stand_in.run(self)
+            patience = STAND_IN_SECONDS
+        else:
+            graph = self.segment.graph
+            results = evaluate_graph(graph, list(self.inputs.values()), self.engine.state)
+            for output, result in zip(self.outputs.values(), results, strict=True):
+                output[...] = result
+            patience = COMPILE_SECONDS_PER_NODE * (len(graph.nodes) + 4)
+        self._seconds_uncompiled += time.perf_counter() - start
+        if self._seconds_uncompiled > patience:
+            self.compile()
 
-    def _start_session(self, cpu: Cpu, program: Program | None) -> None:
+    def compile(self, program: Program | None = None) -> None:
+        """Starts a session, unless there is one or the target is the evaluator."""
+        if self.session or (cpu := self.engine.cpu) is None:
+            return
+
         from litejit.native.driver import driver_for
         from litejit.runtime.session import Session
 
@@ -106,7 +150,7 @@ class Stage:
             if (program := Program.load(key)) is None:
                 from litejit.runtime.compiler import compile_graph
 
-                program = compile_graph(self.segment.graph, self.outline, cpu)
+                program = compile_graph(self.segment.graph, self.outline, cpu, self.engine.threads)
                 program.save(key)
             return program
 
@@ -119,7 +163,7 @@ class Stage:
             from litejit.passes.fallback import python_parts, with_fallbacks
 
             parts = python_parts(with_fallbacks(self.segment.graph))
-        arrays = [*self.inputs.values(), *self.outputs.values()]
+        arrays = [*self.inputs.values(), *[self.limits] * bool(self.facts.masks), *self.outputs.values()]
         with COMPILER_LOCK:
             self.session = Session(program, arrays, parts, driver_for(cpu), self.engine.pool)
         self._bound_version = -1

@@ -1,0 +1,97 @@
+"""Runs inputs of many lengths on code that was compiled for a few longer ones, where that gives the same result."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from litejit.evaluate import strided
+from litejit.graph.nodes import Type
+from litejit.graph.scalar import Array
+from litejit.runtime.program import Outline
+from litejit.runtime.stage import Specialisation, Stage
+
+if TYPE_CHECKING:
+    from litejit.passes.lengths import Mask
+
+EXACT_SHAPES = 3
+"""So many shapes are compiled as they are, since most programs use no more."""
+MAX_BUCKETS, MAX_SHAPES = 32, 1024
+
+
+class StandIn(NamedTuple):
+    outline: Outline
+    long: Stage
+    limits: Array
+    parts: list[Array]
+    """The parts of the long stage's outputs that are the short one's."""
+
+    def run(self, short: Stage) -> None:
+        for index, array in short.inputs.items():
+            self.long.inputs[index][(*map(slice, array.shape), ...)] = array
+        self.long.limits[...] = self.limits
+        self.long.run()
+        for output, part in zip(short.outputs.values(), self.parts, strict=True):
+            output.reshape(part.shape)[...] = part
+
+
+class Buckets:
+    def __init__(self) -> None:
+        self.known: dict[Specialisation, StandIn] = {}
+        self._exact: list[tuple[tuple[int, Type], ...]] = []
+        self._models: dict[Specialisation, Stage | None] = {}
+        """For each bucket, a stage that is only compared with. None if the model does not take its shapes."""
+        self._compiled: dict[Specialisation, Stage] = {}
+
+    def find(self, short: Stage) -> StandIn | None:
+        facts, outline = short.facts, short.outline
+        if len(self._exact) < EXACT_SHAPES:
+            self._exact.append(facts.inputs)
+            return None
+        if len(self._models) > MAX_BUCKETS or len(self.known) > MAX_SHAPES:
+            self.known, self._models, self._compiled = {}, {}, {}
+        bucket = facts._replace(inputs=tuple(map(_rounded_up, facts.inputs, *self._exact[1:])))
+        if (
+            outline.stop is not None
+            or outline.variables
+            or bucket == facts
+            or not (model := self._model(short, bucket))
+        ):
+            return None
+
+        from litejit.passes.lengths import match
+
+        found = match(short.segment.graph, model.segment.graph)
+        if found is None or model.outline.stop is not None or model.outputs.keys() != outline.outputs.keys():
+            return None
+        long = self._long(short, bucket, tuple(found.limits))
+        parts = [strided(long.outputs[i].reshape(-1), at) for i, at in zip(outline.outputs, found.outputs, strict=True)]
+        self.known[facts] = StandIn(outline, long, np.array([*found.limits.values()], np.int32), parts)
+        return self.known[facts]
+
+    def _model(self, short: Stage, bucket: Specialisation) -> Stage | None:
+        if bucket not in self._models:
+            try:
+                self._models[bucket] = Stage(short.engine, bucket, {}, at_once=False)
+            except RuntimeError:
+                self._models[bucket] = None
+        return self._models[bucket]
+
+    def _long(self, short: Stage, bucket: Specialisation, masks: tuple[Mask, ...]) -> Stage:
+        facts = bucket._replace(masks=masks)
+        if facts not in self._compiled:
+            self._compiled[facts] = Stage(short.engine, facts, {}, at_once=True)
+        return self._compiled[facts]
+
+
+def _rounded_up(entry: tuple[int, Type], *earlier: tuple[int, Type]) -> tuple[int, Type]:
+    """Each extent that has changed grows to the next of 2, 3, 4, 6, 8, 12, 16, 32, 48, 64, 80, 96, 112, 128, 160..."""
+    index, (shape, dtype) = entry
+    shapes = [other.shape for _, other in earlier if len(other.shape) == len(shape)]
+    steps = [max(1 << n.bit_length() >> 3, 16) if n >= 16 else max(1 << n.bit_length() >> 2, 1) for n in shape]
+    grown = (
+        n - n % step + step if any(other[axis] != n for other in shapes) else n
+        for axis, (n, step) in enumerate(zip(shape, steps, strict=True))
+    )
+    return index, Type(tuple(grown), dtype)
