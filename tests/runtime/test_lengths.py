@@ -1,0 +1,77 @@
+"""Inputs of many lengths share the code of a few, and give what LiteRT gives."""
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from support import Const, Graph, Input, Output, build_model, random_array
+
+import litejit
+from litejit.runtime import compiler
+
+F32 = np.float32
+LENGTHS = [2, 3, 5, 30, 17, 25, 18, 31, 17, 22]
+
+
+def attention(rng, graph, tokens):
+    x = graph.op("GATHER", [Const(random_array(rng, (50, 8))), tokens], F32)
+    flat = graph.op("FULLY_CONNECTED", [x, Const(random_array(rng, (8, 8))), None], F32)
+    keys = graph.op("RESHAPE", [flat, graph.op("SHAPE", [x], np.int32, out_type="INT32")], F32)
+    shares = graph.op("SOFTMAX", [graph.op("BATCH_MATMUL", [x, keys], F32, adj_y=True)], F32, beta=1.0)
+    mixed = graph.op("CONCATENATION", [graph.op("BATCH_MATMUL", [shares, x], F32), x], F32, axis=2)
+    return mixed, flat, graph.op("REDUCE_MAX", [mixed, Const([1])], F32)
+
+
+def padded_at_the_end(rng, graph, tokens):
+    x = graph.op("PAD", [graph.op("CAST", [tokens], F32), Const([[0, 0], [0, 2]])], F32)
+    return (graph.op("SOFTMAX", [x], F32, beta=1.0),)
+
+
+def reversed_(rng, graph, tokens):
+    return (graph.op("REVERSE_V2", [tokens, Const([1])], np.int32),)
+
+
+def mean(rng, graph, tokens):
+    return (graph.op("MEAN", [graph.op("CAST", [tokens], F32), Const([1])], F32),)
+
+
+def last(rng, graph, tokens):
+    return (graph.op("STRIDED_SLICE", [tokens, Const([0, -1]), Const([9, 99]), Const([1, 1])], np.int32),)
+
+
+def call(interpreter, tokens):
+    index = interpreter.get_input_details()[0]["index"]
+    interpreter.resize_tensor_input(index, tokens.shape)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(index, tokens)
+    interpreter.invoke()
+    return [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]
+
+
+def model_of(rng, network):
+    graph = Graph()
+    return build_model(graph.returns(*network(rng, graph, Input(np.zeros((1, 2), np.int32)))))
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("network", [attention, padded_at_the_end, reversed_, mean, last])
+def test_each_length_agrees_with_litert(rng, monkeypatch, network, batch):
+    compiled, original = [], compiler.compile_graph
+    monkeypatch.setattr(compiler, "compile_graph", lambda *arguments: compiled.append(1) or original(*arguments))
+    model = model_of(rng, network)
+    ours = litejit.Interpreter(model_content=model)
+    oracle = Interpreter(model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    for length in LENGTHS:
+        tokens = random_array(rng, (batch, length), np.int32, 0, 49)
+        for actual, expected in zip(call(ours, tokens), call(oracle, tokens), strict=True):
+            np.testing.assert_allclose(actual, expected, atol=1e-5, strict=True)
+    assert len(compiled) <= 4 or network is not attention
+
+
+def test_a_bad_index_is_seen_only_within_the_length(rng):
+    interpreter = litejit.Interpreter(model_content=model_of(rng, attention))
+    for length in LENGTHS:
+        good = call(interpreter, np.ones((1, length), np.int32))
+    with pytest.raises(RuntimeError, match="index 1000000000 is out of range"):
+        call(interpreter, np.int32([[1] * 29 + [10**9]]))
+    for actual, expected in zip(call(interpreter, np.ones((1, LENGTHS[-1]), np.int32)), good, strict=True):
+        np.testing.assert_array_equal(actual, expected)
