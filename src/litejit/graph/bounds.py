@@ -1,12 +1,39 @@
 """The range of values that an expression can take."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from litejit.graph.scalar import DType, Expr
+from litejit.graph.scalar import DType, Expr, clamp
 
 Bounds = tuple[float, float]
+
+
+class Clamped(NamedTuple):
+    """clamp(steps + zero, low, high) in int32 or int64, with which every quantised operator ends."""
+
+    steps: Expr
+    zero: int
+    low: int
+    high: int
+
+    @staticmethod
+    def of(expr: Expr) -> "Clamped | None":
+        match expr:
+            case Expr(op="min", args=(Expr(op="max", args=(steps, Expr(number=int(low)))), Expr(number=int(high)))):
+                zero = 0
+                if steps.op == "add" and steps.args[1].op == "literal":
+                    steps, zero = steps.args[0], steps.args[1].number
+                if expr.dtype in (np.int32, np.int64) and -(2**20) < low <= high < 2**20 and abs(zero) < 2**30:
+                    return Clamped(steps, zero, low, high)
+        return None
+
+    def plus(self, number: int) -> "Clamped":
+        return Clamped(self.steps, self.zero + number, self.low + number, self.high + number)
+
+    def expr(self) -> Expr:
+        return clamp(self.steps + self.zero if self.zero else self.steps, self.low, self.high)
 
 
 def type_bounds(dtype: DType) -> Bounds:

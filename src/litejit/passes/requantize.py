@@ -16,7 +16,7 @@ import numpy as np
 
 from litejit.evaluate import evaluate_formula, strided
 from litejit.graph import scalar
-from litejit.graph.bounds import bounds
+from litejit.graph.bounds import Clamped, bounds
 from litejit.graph.layout import Layout
 from litejit.graph.scalar import Array, Expr
 from litejit.passes.byte_sums import linearize_byte_sum
@@ -42,14 +42,11 @@ def _rewrite_clamped(formula: Expr, cheapen: Callable[[Expr, int, int], Expr | N
     """Replaces `steps` in each clamp(steps + zero_point, low, high) of at most a byte's range."""
 
     def rule(expr: Expr) -> Expr:
-        match expr:
-            case Expr(op="min", args=(Expr(op="max", args=(steps, Expr(number=int(low)))), Expr(number=int(high)))):
-                zero = 0
-                if steps.op == "add" and steps.args[1].op == "literal":
-                    steps, zero = steps.args[0], steps.args[1].number
-                if 0 < high - low < 256 and (cheaper := cheapen(steps, low - zero, high - zero)) is not None:
-                    return scalar.clamp(cheaper + zero if zero else cheaper, low, high)
-        return expr
+        if (clamped := Clamped.of(expr)) is None or not 0 < clamped.high - clamped.low < 256:
+            return expr
+        steps, _, low, high = clamped.plus(-clamped.zero)
+        cheaper = cheapen(steps, low, high)
+        return expr if cheaper is None else clamped._replace(steps=cheaper).expr()
 
     return scalar.rewrite(formula, rule)
 

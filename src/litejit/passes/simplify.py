@@ -4,7 +4,7 @@ import numpy as np
 
 from litejit.evaluate import evaluate_formula
 from litejit.graph import scalar
-from litejit.graph.bounds import bounds, type_bounds, within
+from litejit.graph.bounds import Clamped, bounds, type_bounds, within
 from litejit.graph.scalar import Expr
 from litejit.passes.elementary import expand
 from litejit.passes.machine import Machine
@@ -54,18 +54,15 @@ def _skip_narrowing(expr: Expr) -> Expr:
     match expr.op, expr.args:
         case "cast", (Expr(op="cast", args=(x,)) as narrow,) if x.dtype.kind in "iu" and narrow.dtype.kind in "iu":
             if within(bounds(x), type_bounds(narrow.dtype)):
-                return _add_after_clamping(x).cast(expr.dtype)
+                # A zero point moves outward, where the next operator's subtraction cancels it.
+                if (clamped := Clamped.of(x)) and clamped.zero:
+                    x = clamped.plus(-clamped.zero).expr() + clamped.zero
+                return x.cast(expr.dtype)
         case "cast", (Expr(op="bitcast", args=(Expr(op="xor", args=(x, Expr(number=0x80))),)) as signed,):
             if signed.dtype == np.int8 and expr.dtype == np.int32:
                 return _fold(x.cast(np.int32) - 128)
+        case "xor", (Expr(op="bitcast", args=(Expr(op="cast", args=(x,)) as signed,)), Expr(number=0x80)):
+            # The flip of the sign joins the zero point, which it often cancels.
+            if signed.dtype == np.int8 and (clamped := Clamped.of(x)) and within(clamped[2:], (-128, 127)):
+                return clamped.plus(128).expr().cast(np.uint8)
     return _fold(expr)
-
-
-def _add_after_clamping(expr: Expr) -> Expr:
-    """Moves a zero point outward, where the next operator's subtraction cancels it."""
-    match expr:
-        case Expr(op="min", args=(Expr(op="max", args=(inner, Expr(number=int(low)))), Expr(number=int(high)))):
-            zero = inner.args[1].number if inner.op == "add" and inner.dtype in (np.int32, np.int64) else None
-            if isinstance(zero, int) and max(abs(low), abs(high), abs(zero)) < 2**20:
-                return scalar.clamp(inner.args[0], low - zero, high - zero) + zero
-    return expr

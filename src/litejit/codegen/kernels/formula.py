@@ -10,7 +10,7 @@ from litejit.codegen.kernels.frame import Frame, Place
 from litejit.codegen.kernels.lanes import zip_halves
 from litejit.codegen.language import Pointer, Vec, call, concatenate, constant, per_register, select
 from litejit.codegen.targets import Target
-from litejit.graph.bounds import bounds, type_bounds, within
+from litejit.graph.bounds import Clamped, bounds, type_bounds, within
 from litejit.graph.scalar import BOOL, DType, Expr
 from litejit.passes.machine import power_of_two_above
 
@@ -64,26 +64,19 @@ class Formula:
             # The conversion itself drops the fraction.
             real = _away_from_zero(self(x.args[0])) if x.op == "round_away" else self(x)
             return _float_to_integer(self.target, real, expr, *bounds(x))
-        match x:
-            case Expr(op="min", args=(Expr(op="max", args=(inner, Expr(number=int(low)))), Expr(number=int(high)))):
-                limits = type_bounds(expr.dtype)
-                if (
-                    x.dtype == np.int32
-                    and expr.dtype.kind in "iu"
-                    and expr.dtype.itemsize < 4
-                    and within((low, high), limits)
-                ):
-                    has_offset = inner.op == "add" and inner.args[1].op == "literal"
-                    inner, offset = (inner.args[0], inner.args[1].number) if has_offset else (inner, 0)
-                    if inner.op == "rescale" and low >= offset:
-                        unscaled, multiplier, shift = map(self, inner.args)
-                        wide = self.target.rescale(unscaled, multiplier, shift, then_rectified=True)
-                    else:
-                        wide = self(inner)
-                    narrow = self.target.saturate(wide, offset, expr.dtype)
-                    narrow = narrow.at_least(low) if low > limits[0] else narrow
-                    return narrow.at_most(high) if high < limits[1] else narrow
-        return self(x).convert(expr.dtype)
+        clamped, limits = Clamped.of(x), type_bounds(expr.dtype)
+        is_narrowed = x.dtype == np.int32 and expr.dtype.kind in "iu" and expr.dtype.itemsize < 4
+        if not (clamped and is_narrowed and within(clamped[2:], limits)):
+            return self(x).convert(expr.dtype)
+        steps, zero, low, high = clamped
+        if steps.op == "rescale" and low >= zero:
+            unscaled, multiplier, shift = map(self, steps.args)
+            wide = self.target.rescale(unscaled, multiplier, shift, then_rectified=True)
+        else:
+            wide = self(steps)
+        narrow = self.target.saturate(wide, zero, expr.dtype)
+        narrow = narrow.at_least(low) if low > limits[0] else narrow
+        return narrow.at_most(high) if high < limits[1] else narrow
 
     def _gather(self, expr: Expr) -> Vec:
         frame, place, (moves,) = self.frame, self.place, expr.args
