@@ -84,7 +84,7 @@ def _positions(layout: Layout) -> Array:
 
 def _depthwise(depthwise: Depthwise, windows: Array, weights: Array, start: Array) -> Array:
     taps = weights.astype(start.dtype) - depthwise.weight_zero
-    sums, products = np.empty((2, *windows.shape[:4]), start.dtype)
+    sums, products = (np.empty(windows.shape[:4], start.dtype) for _ in range(2))
     sums[...] = start - depthwise.x_zero * taps.sum((1, 2), start.dtype) if depthwise.x_zero else start
     for i, j in np.ndindex(taps.shape[1:]):
         np.copyto(products, windows[..., i, j], casting="unsafe")

@@ -177,15 +177,15 @@ class Interpreter:
 
     def profile(self, signature_key: str | None = None) -> list["StepProfile"]:
         """Times each compiled step on the current inputs, up to the first shape that depends on data."""
-        from litejit.runtime.profile import profile
-
         runner = self._main if signature_key is None else self._runner(self._model.signatures[signature_key].subgraph)
         engine = self._engine
         with engine.lock:
             stage = runner.first or runner.allocate()
             stage.compile()
             if stage.session is None or engine.cpu is None:
-                raise RuntimeError("Only compiled code can be profiled, and LITEJIT_TARGET is numpy.")
+                raise RuntimeError("Only compiled code can be profiled, and this model runs on NumPy.")
+            from litejit.runtime.profile import profile
+
             state = engine.state.copy()
             state.declare(stage.outline.variables)
             return profile(stage.session, state, engine.cpu)
