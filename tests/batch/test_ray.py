@@ -14,9 +14,10 @@ PAGE = (Path(__file__).resolve().parents[2] / "docs/batch.md").read_text("utf-8"
 
 
 @pytest.fixture
-def two_nodes():
+def two_nodes(monkeypatch):
     from ray.cluster_utils import Cluster
 
+    monkeypatch.setenv("RAY_worker_niceness", "0")  # Or other tests starve the workers.
     with cluster.loopback_only():
         nodes = Cluster()
         try:

@@ -1,5 +1,6 @@
 """Scores chunks of parts in worker processes on this machine."""
 
+import functools
 import gc
 import itertools
 import os
@@ -13,7 +14,7 @@ from litejit.batch.job import Job, Part, Scored
 from litejit.batch.scorer import Scorer
 
 _CHUNKS_IN_FLIGHT_PER_WORKER = 3
-_scorer: Scorer | None = None
+_job: Job
 
 
 def score_locally(job: Job, chunks: Iterator[list[Part]], workers: int) -> Generator[list[Scored], None, None]:
@@ -39,11 +40,10 @@ def score_locally(job: Job, chunks: Iterator[list[Part]], workers: int) -> Gener
 
 
 def _start(job: Job, parent: int) -> None:
-    global _scorer
+    global _job
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C.
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-    _scorer = Scorer(job)
-    gc.freeze()  # loky collects garbage every second, and need not look at all this.
+    _job = job
 
 
 def _end_with(parent: int) -> None:
@@ -53,6 +53,13 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
+@functools.cache
+def _scorer() -> Scorer:
+    """Made during the first chunk, so that a failure reaches the parent."""
+    scorer = Scorer(_job)
+    gc.freeze()  # loky collects garbage every second, and need not look at all this.
+    return scorer
+
+
 def _score(chunk: list[Part]) -> list[Scored]:
-    assert _scorer is not None
-    return _scorer.score_parts(chunk)
+    return _scorer().score_parts(chunk)

@@ -60,7 +60,7 @@ def score(
     if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in given):
         raise ValueError(f"{output} is both an input and the output")
     write, scorer = writer_for(output), Scorer(job)
-    draft = output.with_name(f"{output.name}.draft")
+    draft = output.with_name(f"{output.name}.resume-draft")
     try:
         with contextlib.closing(Journal(output)) as journal:
             journal.begin(job.fingerprint(), overwrite)

@@ -49,7 +49,7 @@ def _write_csv(path: Path, lines: Iterator[str], places: Sequence[str], outputs:
     header += [f"outputs.{name}" for name in outputs.others.values()] + ["error"]
     # Without the byte order mark, Excel reads UTF-8 as another encoding.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
-        table = csv.writer(file)
+        table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         table.writerow(header)
         for row in map(json.loads, lines):
             cells = [row.get(place) for place in places]
@@ -63,7 +63,7 @@ def _write_csv(path: Path, lines: Iterator[str], places: Sequence[str], outputs:
 def _cell(value: object) -> object:
     """An apostrophe keeps a spreadsheet from taking text for a formula."""
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS) else value
+        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_STARTS) else value
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else value
 
 

@@ -54,6 +54,7 @@ def compare(
     main = model.file.subgraphs[0]
     makers = {index: f"{node.name} (node {n})" for n, node in enumerate(main.operators) for index in node.outputs}
     inner = [index for index in makers if main.tensors[index].type not in ("RESOURCE", "VARIANT")]
+    inner = [index for index in inner if _get(peer, index) is not None]
 
     def differences(ours: ShownModel, indices: Iterable[int]) -> list[dict[str, Any]]:
         gaps = ((i, _difference(np.asarray(ours.interpreter.get_tensor(i)), _get(peer, i), tolerance)) for i in indices)
@@ -77,7 +78,7 @@ def compare(
 
 
 def _get(peer: Any, index: int) -> Array | None:
-    """LiteRT refuses to give an empty tensor."""
+    """LiteRT has no value for an empty tensor, or for a result of a loop that nothing reads."""
     try:
         return np.asarray(peer.get_tensor(index))
     except ValueError:
