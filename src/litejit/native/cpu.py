@@ -61,7 +61,7 @@ def any_cpu(target: str | None = None, system: str | None = None) -> Cpu:
     """Stands for every CPU that can run a target, on a system. Both default to this machine's."""
     here = host()
     if here is None:
-        raise RuntimeError("Compiling needs llvmlite 0.50, on a 64-bit machine.")
+        raise RuntimeError("Compiling needs llvmlite 0.50, on x86-64 or 64-bit Arm.")
     target = (target or available_targets()[-1]).lower()
     if target not in _NEEDED:
         raise ValueError(f"There is no target {target!r}: choose from {', '.join(_NEEDED)}.")

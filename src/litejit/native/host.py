@@ -33,10 +33,10 @@ def host() -> Host | None:
         from llvmlite import binding
     except (ImportError, OSError):
         return None
-    if binding.llvm_version_info < (22,) or sys.maxsize < 2**32 or sys.byteorder != "little":
-        return None
     triple = binding.get_process_triple()
-    if triple.startswith(("aarch64", "arm64")):
+    if binding.llvm_version_info < (22,) or not triple.startswith(("x86_64-", "aarch64-", "arm64-")):
+        return None
+    if not triple.startswith("x86_64"):
         features = ["neon", *(name for name, feature in _ARM_FEATURES.items() if _system_offers(feature))]
     else:  # On x86 LLVM also checks that the system saves the wide registers.
         features = [name for name, present in binding.get_host_cpu_features().items() if present]
