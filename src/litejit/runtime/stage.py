@@ -13,7 +13,7 @@ import numpy as np
 from litejit.evaluate import evaluate_graph, padded_zeros
 from litejit.graph.nodes import Type, Variable
 from litejit.graph.scalar import Array
-from litejit.native import Cpu, cache
+from litejit.native import cache
 from litejit.runtime.custom import python_operators
 from litejit.runtime.engine import Engine
 from litejit.runtime.program import Outline, Program
