@@ -2,19 +2,7 @@
 
 import numpy as np
 import pytest
-from support import (
-    SHARED,
-    Const,
-    Graph,
-    Input,
-    Output,
-    assert_matches_litert,
-    assert_same,
-    build_model,
-    needs_shared,
-    random_array,
-    run_litert,
-)
+from support import SHARED, Const, Graph, Input, assert_same, build_model, needs_shared, random_array, run_litert
 from support.control import assign
 
 import litejit
@@ -84,8 +72,9 @@ def test_an_operator_that_is_built_for_each_row(rng):
 
 
 def test_a_model_with_an_open_batch_may_merge_its_rows(rng):
-    model = after_reshape(lambda g, x: g.op("NEG", [x], Output(F)), (1, -1), shape_signature=[-1, 2, 3])
-    assert assert_matches_litert(model, [random_array(rng, (4, 2, 3))])[0].shape == (1, 24)
+    model = after_reshape(lambda g, x: g.op("NEG", [x], F), (1, -1), shape_signature=[-1, 2, 3])
+    x = random_array(rng, (4, 2, 3))
+    assert_same(litejit.load(model)(x), -x.reshape(1, 24))
 
 
 @needs_shared
