@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-
-from litejit.format.dtypes import stored_size
 from support.builder import pack
 from support.options import members
+
+from litejit.format.dtypes import stored_size
 
 TYPES = {code: name for name, code in members(schema.TensorType).items()}
 EXTREMES = [-(2**31), -65536, -129, 127, 128, 255, 256, 1000, 32768, 65537, 10**6, 2**30, 2**31 - 1]

@@ -73,7 +73,7 @@ def test_an_index_is_checked_before_it_is_narrowed_or_scaled(target, name, index
         run_litejit(one_operator(name, inputs, np.float32))
 
 
-def test_softmax_of_one_row(target):
+def test_softmax_of_one_element(target):
     """Its table of wide entries is read with a vector of one lane."""
-    x = Input(np.int8([[3, -7, 20]]), 0.1)
+    x = Input(np.int8([[3]]), 0.1)
     assert_matches_litert(one_operator("SOFTMAX", [x], Output(np.int8, 1 / 256, -128), beta=1.0))

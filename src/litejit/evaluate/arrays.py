@@ -23,7 +23,7 @@ def padded_zeros(type_: Type) -> Array:
     """A new array that starts on a cache line and is followed by OVERREAD readable bytes."""
     try:
         return _allocate(*type_)
-    except MemoryError as error:
+    except (MemoryError, OSError) as error:  # Guarded memory comes from mmap.
         raise RuntimeError(f"Out of memory for an array of {type_.dtype} {list(type_.shape)}.") from error
 
 

@@ -59,6 +59,7 @@ def composite(op: Context, *inputs: Tensor, decomposition_subgraph_index: int) -
 def while_(op: Context, *inputs: Tensor, cond_subgraph_index: int, body_subgraph_index: int) -> Sequence[Value]:
     body = op.model.subgraphs[body_subgraph_index]
     require(len(body.inputs) == len(body.outputs) == len(inputs), "the body must take and give each input")
+    require(len(op.model.subgraphs[cond_subgraph_index].outputs) == 1, "the condition must give one value")
     # What the body only passes on stays outside the loop, so that constant weights stay constant.
     changing = np.flatnonzero(np.not_equal(body.inputs, body.outputs)).tolist()
 

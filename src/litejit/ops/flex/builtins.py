@@ -61,6 +61,7 @@ def call_builtin(op: Context, name: str, inputs: Sequence[Value], /, **options: 
     node = replace(op.operator, name=name, is_custom=False, options=options)
     context = replace(op, operator=node, outputs=[described(output, None) for output in op.outputs])
     results = REGISTRY[name](context, [described(x, x) for x in inputs])
+    require(len(results) == len(op.outputs), f"it has {len(results)} outputs, not {len(op.outputs)}")
     return [trace.cast(result, output.dtype) for result, output in zip(results, op.outputs, strict=True)]
 
 

@@ -17,6 +17,7 @@ from litejit.graph.scalar import DType
 from litejit.ops.core import Context, Tensor
 from litejit.ops.core.list_updates import set_item
 from litejit.ops.flex.attributes import flex_operator
+from litejit.ops.movement.arguments import known_integer, known_shape
 
 _NUMBER_TYPES = {1: "f4", 2: "f8", 3: "i4", 4: "u1", 5: "i2", 6: "i1", 8: "c8", 9: "i8", 10: "?", 19: "f2"}
 """The commoner values of TensorFlow's DataType."""
@@ -134,7 +135,7 @@ def _takes(items: Value, item: Value) -> bool:
 
 
 def _length(x: Tensor) -> int:
-    number: int = trace.known(x).item()
+    number = known_integer(x, "a length or index")
     require(number >= 0, f"a list cannot have the length or index {number}")
     return number
 
@@ -147,7 +148,7 @@ def _whole_shape(item_shape: Tensor | None) -> tuple[int, ...] | None:
     """None if the rank or a dimension is left open."""
     if item_shape is None or item_shape.rank == 0 or (trace.known(item_shape) < 0).any():
         return None
-    return tuple(trace.known(item_shape).tolist())
+    return known_shape(item_shape)
 
 
 def _zeros(shape: Sequence[int], dtype: DType) -> Value:
