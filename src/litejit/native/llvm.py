@@ -47,9 +47,12 @@ def compile_object(functions: Iterable[str], cpu: Cpu, public: Collection[str] |
     return code
 
 
-@functools.cache
-def _linker() -> Any:
-    """JITLink keeps an object's code and constants within reach of each other. llvmlite has it except on Windows."""
+@functools.lru_cache(1)
+def _linker(generation: int) -> Any:
+    """A linker keeps 8 kB of each library that goes, so it is replaced now and then, and goes with its last one.
+
+    JITLink keeps an object's code and constants within reach of each other. llvmlite has it except on Windows.
+    """
     _initialise()
     return binding.create_lljit_compiler(use_jit_link=sys.platform != "win32")
 
@@ -65,5 +68,6 @@ class Library:
             builder.import_symbol("__chkstk", ctypes.cast(ctypes.WinDLL("ntdll")["__chkstk"], ctypes.c_void_p).value)
         for symbol in symbols:
             builder.export_symbol(symbol)
-        self._tracker = builder.link(_linker(), f"library{next(self._numbers)}")
+        number = next(self._numbers)
+        self._tracker = builder.link(_linker(number // 32), f"library{number}")
         self.addresses: dict[str, int] = {symbol: self._tracker[symbol] for symbol in symbols}

@@ -82,7 +82,8 @@ def _unless_beyond(neutral: Number, x: scalar.Expr, place: scalar.Expr, limit: s
 def _neutral(node: Node, which: int) -> Number:
     match node.primitive:
         case Reduce(combiner):
-            return identity_of(combiner, node.inputs[0].dtype)
+            identity: Number = identity_of(combiner, node.inputs[0].dtype)
+            return identity
         case Contract(_, x_zero, weight_zero):
             return weight_zero if which else x_zero
     return isinstance(node.primitive, Check)

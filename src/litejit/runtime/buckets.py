@@ -29,7 +29,7 @@ class StandIn(NamedTuple):
 
     def run(self, short: Stage) -> None:
         for index, array in short.inputs.items():
-            self.long.inputs[index][(*map(slice, array.shape), ...)] = array
+            self.long.inputs[index][tuple(slice(extent) for extent in array.shape)] = array
         self.long.limits[...] = self.limits
         self.long.run()
         for output, part in zip(short.outputs.values(), self.parts, strict=True):

@@ -33,9 +33,8 @@ _LIBRARIES: weakref.WeakValueDictionary[bytes, Library] = weakref.WeakValueDicti
 _BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.int64)
 
 
-@functools.lru_cache(16)
 def library_of(code: bytes, symbols: tuple[str, ...]) -> Library:
-    """The code, loaded once for all who use it. The latest stay loaded, since LLVM keeps 8 kB of each that goes."""
+    """The code, loaded once for all who use it."""
     return _LIBRARIES.get(code) or _LIBRARIES.setdefault(code, Library(code, symbols))
 
 

@@ -61,3 +61,8 @@ def _callees(node: Operator) -> Iterator[int]:
     if node.name in REGISTRY and node.name not in _INSPECTING:
         yield from (value for name, value in node.options.items() if name.endswith("subgraph_index"))
         yield from node.options.get("branch_subgraph_indices", ())
+
+
+def forget_operators() -> None:
+    """Drops what is remembered about unknown operators, for when one has been registered."""
+    _reaches.clear()

@@ -30,7 +30,7 @@ def define(name: str, function: Callable[..., Any], decode: Decoder) -> None:
     context = inspect.Parameter("_context", inspect.Parameter.POSITIONAL_ONLY)
     call.__signature__ = inspect.Signature([context, *map(_as_registered, own)])  # type: ignore[attr-defined]
     REGISTRY[name] = Definition(call, "any", "python", decode)
-    calls._reaches.clear()  # It remembers which subgraphs have unknown operators.
+    calls.forget_operators()
 
 
 def _as_registered(parameter: inspect.Parameter) -> inspect.Parameter:
