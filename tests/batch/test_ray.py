@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,11 +14,16 @@ ray = pytest.importorskip("ray")
 PAGE = (Path(__file__).resolve().parents[2] / "docs/batch.md").read_text("utf-8")
 
 
+@pytest.fixture(autouse=True)
+def _usual_priority(monkeypatch):
+    """Or tests that run beside these starve Ray's workers."""
+    monkeypatch.setenv("RAY_worker_niceness", "0")
+
+
 @pytest.fixture
-def two_nodes(monkeypatch):
+def two_nodes():
     from ray.cluster_utils import Cluster
 
-    monkeypatch.setenv("RAY_worker_niceness", "0")  # Or other tests starve the workers.
     with cluster.loopback_only():
         nodes = Cluster()
         try:
@@ -30,8 +36,14 @@ def two_nodes(monkeypatch):
             nodes.shutdown()
 
 
-def test_rows_survive_a_workers_death_and_the_pages_examples_run(two_nodes, photos, monkeypatch):
-    pixels = photos(400)
+def test_the_pages_pipeline_runs_and_rows_survive_a_nodes_death(two_nodes, photos, monkeypatch):
+    Path("photos").mkdir()
+    shutil.copy("picture.png", "photos")
+    exec(re.search(r"```py\n(.*?)```", PAGE, re.DOTALL)[1], names := {})
+    assert list(names["labels"].values()) == ["Ankle boot"]
+    shutil.rmtree("photos")
+
+    photos(400)
     Path("photos/bad.npy").touch()
     monkeypatch.setattr("litejit.batch.scoring._RAY_CHUNK", 4)
     [worker], killed_at = two_nodes.worker_nodes, []
@@ -48,9 +60,12 @@ def test_rows_survive_a_workers_death_and_the_pages_examples_run(two_nodes, phot
     assert killed_at and killed_at[0] < 400
     assert Path("ray.jsonl").read_bytes() == Path("local.jsonl").read_bytes()
 
-    for path in ["photos/bad.npy", *list(pixels)[1:]]:
-        Path(path).unlink()
-    Path("picture.png").replace("photos/00000.png")
-    exec(re.search(r"```py\n(.*?)```", PAGE, re.DOTALL)[1], names := {})
-    assert list(names["labels"].values()) == ["Ankle boot"]
-    assert main(shlex.split(re.search(r"\$ litejit (.*--ray.*)", PAGE)[1])) == 0
+
+def test_the_pages_command_starts_a_cluster_of_its_own(photos):
+    photos(3)
+    arguments = shlex.split(re.search(r"\$ litejit (.*--ray local.*)", PAGE)[1])
+    home = Path.home()
+    assert main(arguments) == 0
+    assert not ray.is_initialized() and Path.home() == home
+    score("model.tflite", "photos", "local.parquet", workers=1)
+    assert Path("scores.parquet").read_bytes() == Path("local.parquet").read_bytes()
