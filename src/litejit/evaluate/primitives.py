@@ -88,7 +88,7 @@ def _depthwise(depthwise: Depthwise, windows: Array, weights: Array, start: Arra
     sums[...] = start - depthwise.x_zero * taps.sum((1, 2), start.dtype) if depthwise.x_zero else start
     for i, j in np.ndindex(taps.shape[1:]):
         np.copyto(products, windows[..., i, j], casting="unsafe")
-        products *= np.tile(taps[:, i, j], (sums.shape[2], 1))  # NumPy's inner loop then covers a whole row.
+        products *= np.tile(taps[:, i, j], (windows.shape[2], 1))  # NumPy then loops over a whole row.
         sums += products
     return sums
 
