@@ -50,6 +50,7 @@ def loopback_only() -> Iterator[None]:
             "PYTHONUSERBASE": site.getuserbase(),
             "LITEJIT_CACHE_DIR": str(cache.folder()),
             "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",  # Or Ray reports that reports are off.
             # Despite its name, this works on Linux. Without it, Ray swaps 127.0.0.1 for the address that faces outward.
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         }
