@@ -120,6 +120,17 @@ def test_scatter_nd_adds_updates_at_one_index(rng, dtype):
     assert_matches_litert(model, None, [repeated, updates], None, tolerance=0)
 
 
+@pytest.mark.parametrize("dtype", [*TYPES, np.float16])
+@pytest.mark.parametrize("width", [1, 3, 23, 151, 531])
+def test_scatter_nd_applies_each_update_once_and_in_order(rng, dtype, width):
+    rows, updates = rng.integers(0, 4, 19, np.int32), random_array(rng, (19, width), dtype)
+    expected = np.zeros((5, width), dtype)
+    for row, update in zip(rows, updates, strict=True):
+        expected[row] += update
+    [y] = run_litejit(one_operator("SCATTER_ND", [rows[:, None], updates, Const([5, width])], dtype))
+    assert_same(y, expected, tolerance=0)
+
+
 @pytest.mark.parametrize(
     ("indices", "shape", "values"),
     [

@@ -43,10 +43,11 @@ def _compute(primitive: Primitive, inputs: Sequence[Array], shape: Shape, dtype:
             return result.reshape(shape)
         case Gather(layout):
             return inputs[0].ravel()[_positions(layout) + inputs[1]]
-        case Scatter(layout):
+        case Scatter(layout, combiner):
             result = inputs[0].flatten()
             if layout.size:
-                result[(_positions(layout) + inputs[1]).ravel()] = inputs[2].ravel()
+                apply_at = _COMBINERS[combiner].at if combiner else np.put
+                apply_at(result, (_positions(layout) + inputs[1]).ravel(), inputs[2].ravel())
             return result.reshape(shape)
         case Reduce(combiner, depth):
             axes = tuple(range(-depth, 0))

@@ -75,9 +75,13 @@ class Gather(Primitive):
 
 @dataclass(frozen=True)
 class Scatter(Primitive):
-    """The input with `updates` in the positions that a Gather would read. Of two updates the later wins."""
+    """The input with `updates` in the positions that a Gather would read, applied in row-major order.
+
+    An update replaces the element, or is combined with it if there is a combiner.
+    """
 
     layout: Layout
+    combiner: Combiner | None = None
 
     def infer(self, x: Value, offsets: Value, updates: Value) -> Sequence[Type]:
         _require_one_type(x, updates)

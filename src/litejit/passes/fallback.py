@@ -54,6 +54,8 @@ def _fall_back(node: Node, _: Producers) -> Sequence[Value] | None:
             pass
         case Reduce() | Contract() | Depthwise() if not is_arithmetic(node.outputs[0].dtype):
             pass
+        case Scatter(_, combiner) if combiner and not is_arithmetic(node.outputs[0].dtype):
+            pass
         case Assemble() | Gather() | Scatter() if not is_movable(node.outputs[0].dtype):
             pass
         case _:

@@ -72,8 +72,8 @@ class _Block:
                 fuser.located[node.outputs[0]] = self._view(inputs[0], layout, origin)
             case Assemble(_, places):
                 self._assemble(node, places)
-            case Scatter(layout):
-                self._scatter(node, layout, uses)
+            case Scatter() as scatter:
+                self._scatter(node, scatter, uses)
             case Host(function):
                 arguments = [fuser.stored(x) for x in inputs]
                 self.steps.append(PythonCall(self.schedule.python_parts[function], arguments, results, origin))
@@ -116,8 +116,8 @@ class _Block:
         for part, place in zip(node.inputs, places, strict=False):
             self.copy(part, Access(output, place), node.origin)
 
-    def _scatter(self, node: Node, layout: Layout, uses: Uses) -> None:
-        x, (output,) = node.inputs[0], node.outputs
+    def _scatter(self, node: Node, scatter: Scatter, uses: Uses) -> None:
+        x, (output,), layout = node.inputs[0], node.outputs, scatter.layout
         offsets, updates = (self.fuser.stored(value).broadcast(layout.shape).load() for value in node.inputs[1:])
         target = self.fuser.locate(x)
         if target.is_whole and target.value in self.owners and uses.users[self.owners[target.value]] == [node]:
@@ -126,9 +126,8 @@ class _Block:
             target = Access.whole(output)
             self.copy(x, target, node.origin)
         self.schedule.rewritten.add(target.value)
-        self.steps.append(
-            Task(Access(target.value, layout), Expr("scatter", x.dtype, (updates, offsets)), (node.origin,))
-        )
+        formula = Expr("scatter", x.dtype, (updates, offsets), scatter.combiner)
+        self.steps.append(Task(Access(target.value, layout), formula, (node.origin,)))
 
     def _check(self, node: Node, message: str) -> None:
         valid, values = map(self.fuser.stored, node.inputs)

@@ -4,7 +4,7 @@ A task's formula is a scalar expression with more kinds of node:
 
 load       The element of an access.
 gather     The element of an access, moved by its argument, which is a load of int32.
-scatter    At the root only: stores the first argument, moved by the second.
+scatter    At the root only: stores the first argument, moved by the second. The detail is the combiner or None.
 reduce     Combines its argument, whose loads have extra last axes. The detail is (combiner, their shape).
 product    PackedContract of three loads. The detail is the number of depth axes.
 depthwise  PackedDepthwise of three loads.

@@ -6,7 +6,7 @@ import numpy as np
 
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, require
-from litejit.graph.primitives import Gather, Scatter
+from litejit.graph.primitives import Combiner, Gather, Scatter
 from litejit.graph.scalar import clamp
 from litejit.trace.arithmetic import check, elementwise
 from litejit.trace.movement import axis_of, reshape, view
@@ -29,9 +29,9 @@ def gather(x: Value, layout: Layout, offsets: Value) -> Value:
     return emit(Gather(layout), x, offsets)[0]
 
 
-def scatter(x: Value, layout: Layout, offsets: Value, updates: Value) -> Value:
-    """x with the updates where `gather` would read."""
-    return emit(Scatter(layout), x, offsets, updates)[0] if layout.size else x.plain
+def scatter(x: Value, layout: Layout, offsets: Value, updates: Value, combiner: Combiner | None = None) -> Value:
+    """x with the updates where `gather` would read. A combiner joins each, in order, to what is there."""
+    return emit(Scatter(layout, combiner), x, offsets, updates)[0] if layout.size else x.plain
 
 
 def take(x: Value, indices: Operand, axis: int, batch_dims: int = 0) -> Value:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from litejit.codegen.kernels.formula import Formula
+from litejit.codegen.kernels.formula import Formula, operate
 from litejit.codegen.kernels.frame import Frame, Place, grid, tile_counts, tile_origin
-from litejit.codegen.kernels.lanes import store_lanes, transpose
-from litejit.codegen.language import Index, Vec
+from litejit.codegen.kernels.lanes import transpose
+from litejit.codegen.language import Index, Vec, loop
 from litejit.graph.layout import Shape
 from litejit.graph.scalar import Expr, walk
 from litejit.passes.machine import Machine, ceil_div
@@ -30,16 +30,25 @@ def elementwise(frame: Frame) -> None:
 
 
 def scatter(frame: Frame) -> None:
-    """One item, in row-major order, so that the later of two updates wins."""
-    (updates, moves), shape = frame.kernel.formula.args, frame.kernel.shape
-    run = 1 if frame.operands[moves.detail].strides[-1] else shape[-1]
-    lanes = vector_lanes(updates, frame.machine)
-    tile = (1,) * (len(shape) - 1) + choose_tile((run,), lanes, vectors=4)
-    with frame.items(tile_counts(shape, tile), shared=False) as index:
-        origin = tile_origin(index, shape, tile)
-        destination = frame.pointer(0, origin) + frame.pointer(moves.detail, origin).load().convert(np.int64)
-        for place in Place.covering(origin, grid(tile), lanes):
-            store_lanes(destination, place.offsets(frame.operands[0].strides), Formula(frame, place)(updates))
+    """One item, in row-major order. Vectors never overlap, so that each update is applied once."""
+    formula, (*outer, extent) = frame.kernel.formula, frame.kernel.shape
+    (updates, moves), combiner = formula.args, formula.detail
+    is_run = frame.operands[0].strides[-1] == 1 and not frame.operands[moves.detail].strides[-1]
+    widest = vector_lanes(updates, frame.machine) if is_run else 1
+
+    def update(origin: Sequence[Index], lanes: int, vectors: int) -> None:
+        start = frame.pointer(0, origin) + frame.pointer(moves.detail, origin).load().convert(np.int64)
+        for number, place in enumerate(Place.covering(origin, grid((*[1] * len(outer), lanes * vectors)), lanes)):
+            destination, new = start + number * lanes, Formula(frame, place)(updates)
+            destination.store(operate(frame.target, combiner, destination.reload(lanes), new) if combiner else new)
+
+    with frame.items(outer, shared=False) as index:
+        done, size = 0, 4 * widest if is_run else 1
+        while done < extent:
+            if count := (extent - done) // size:
+                with loop(0, count) as number:
+                    update([*index, number * size + done], min(size, widest), ceil_div(size, widest))
+            done, size = done + count * size, size // 2
 
 
 def vector_lanes(formula: Expr, machine: Machine) -> int:

@@ -39,8 +39,14 @@ class Pointer:
 
     def load(self, lanes: int = 0, hoist: bool = True) -> Vec:
         """Reads memory that does not change while the function runs."""
-        instruction = f"load {type_name(self._stored, lanes)}, ptr {self.name}, align 1"
-        return Vec(self._stored, lanes, *current().pure(instruction, [self], hoist)).convert(self.dtype)
+        return Vec(self._stored, lanes, *current().pure(self._loading(lanes), [self], hoist)).convert(self.dtype)
+
+    def reload(self, lanes: int) -> Vec:
+        """Reads memory that the function itself writes."""
+        return Vec(self._stored, lanes, *current().effect(self._loading(lanes))).convert(self.dtype)
+
+    def _loading(self, lanes: int) -> str:
+        return f"load {type_name(self._stored, lanes)}, ptr {self.name}, align 1"
 
     def gather(self, offsets: Vec) -> Vec:
         """As `load`, from an offset for each lane."""

@@ -10,12 +10,11 @@ from litejit.graph import scalar
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, require
 from litejit.graph.primitives import Combiner
-from litejit.graph.scalar import BOOL, Array, Expr
+from litejit.graph.scalar import Expr
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_shape, single, zero_of
 from litejit.ops.movement.indices import pair_window_axes, row_numbers, stablehlo_starts
 
-_UFUNCS: dict[Combiner, np.ufunc] = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 _COMPUTATIONS: dict[str, Combiner] = {
     "STABLEHLO_ADD": "add",
     "STABLEHLO_MULTIPLY": "mul",
@@ -91,7 +90,7 @@ def stablehlo_scatter(
 def combine_rows(combiner: Combiner, x: Value, rows: Value, updates: Value) -> Value:
     """x with each update combined, in order, into its row. The int32 row numbers must have been checked.
 
-    The updates have the shape of `rows` followed by that of a row. Only if a row repeats does this run in Python.
+    The updates have the shape of `rows` followed by that of a row.
     """
     require_dtype(updates, x.dtype)
     require(not x.dtype.hasobject, "strings cannot be combined")
@@ -99,43 +98,13 @@ def combine_rows(combiner: Combiner, x: Value, rows: Value, updates: Value) -> V
         return x
     width = math.prod(updates.shape[rows.rank :])
     layout = Layout((rows.size, width), (0, 1))
-    rows, updates = trace.reshape(rows, (rows.size, 1)), trace.reshape(updates, layout.shape)
-
-    def at_once() -> Sequence[Value]:
-        offsets = trace.elementwise(lambda row: row * width, rows)
-        combined = trace.elementwise(lambda a, b: _combine(combiner, a, b), trace.gather(x, layout, offsets), updates)
-        return [trace.scatter(x, layout, offsets, combined)]
-
-    def in_turn(start: Array, numbers: Array, values: Array) -> Sequence[Array]:
-        result, positions = start.flatten(), numbers * width + np.arange(width)
-        with np.errstate(all="ignore"):
-            _UFUNCS[combiner].at(result, positions.ravel(), values.ravel())
-        return [result]
-
-    distinct = _are_distinct(rows, x.size // width)
-    return trace.branch(distinct, at_once, lambda: trace.host(in_turn, [x, rows, updates], [x.type]))[0]
-
-
-def _combine(combiner: Combiner, a: Expr, b: Expr) -> Expr:
-    if a.dtype == BOOL:
-        return a | b if combiner in ("add", "max") else a & b
-    working = np.float32 if a.dtype.name in ("float16", "bfloat16") else a.dtype
-    return scalar.apply(combiner, a.cast(working), b.cast(working)).cast(a.dtype)
+    offsets = trace.elementwise(lambda row: row * width, trace.reshape(rows, (rows.size, 1)))
+    return trace.scatter(x, layout, offsets, trace.reshape(updates, layout.shape), combiner)
 
 
 def _replace(x: Value, positions: Value, updates: Value) -> Value:
     """x with an update at each row-major position."""
     return trace.scatter(x, Layout(positions.shape, (0,) * positions.rank), positions, updates)
-
-
-def _are_distinct(numbers: Value, limit: int) -> Value:
-    """Each number signs its own slot. They are distinct if no signature is overwritten."""
-    if numbers.size == 1:
-        return trace.constant(True)
-    signatures = trace.constant(trace.arange(numbers.size, np.int32).reshape(numbers.shape))
-    slots = _replace(trace.broadcast_to(np.int32(0), [limit]), numbers, signatures)
-    found = trace.gather(slots, Layout(numbers.shape, (0,) * numbers.rank), numbers)
-    return trace.reduce("min", trace.elementwise(scalar.equal, found, signatures), range(numbers.rank))
 
 
 def _combiner_of(op: Context, subgraph: int) -> Combiner | None:

@@ -1,7 +1,6 @@
 """Combines the rows that share a segment number."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,15 +11,11 @@ from litejit.graph import scalar
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, require
 from litejit.graph.primitives import Combiner
-from litejit.graph.scalar import Array
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integer
-from litejit.ops.reductions.rows import fold_rows, row_at, with_row
+from litejit.ops.movement.scattering import combine_rows
 
-_FUNCTIONS: dict[Combiner, np.ufunc] = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 _TYPES = "float32, float64, int32, int64"
-_LEAST_COMPILED_WIDTH = 16
-"""A round of the compiled loop costs more than NumPy takes for a narrower row."""
 
 
 @operator("SEGMENT_SUM", types=_TYPES, runs="mixed")
@@ -53,35 +48,14 @@ def _by_segment(combiner: Combiner, x: Value, segment_ids: Value, count: int) ->
     require(fits, f"segment numbers of shape {list(segment_ids.shape)} do not fit data of shape {list(x.shape)}")
     trace.check(lambda number: number < count, segment_ids, f"segment {{}} is out of range for {count} segments")
     row_shape = x.shape[segment_ids.rank :]
-    width = math.prod(row_shape)
     # Dropped rows go to a spare segment at the end.
     numbers = trace.elementwise(lambda n: scalar.select(n < 0, count, n), trace.reshape(segment_ids, [-1]))
-    rows = trace.reshape(x, (numbers.size, width))
-    totals = trace.slice_axis(_totals(combiner, rows, numbers, count + 1), 0, 0, count)
+    rows = trace.reshape(x, (numbers.size, math.prod(row_shape)))
+    start = trace.broadcast_to(identity_of(combiner, x.dtype), (count + 1, rows.shape[1]))
+    totals = trace.slice_axis(combine_rows(combiner, start, numbers, rows), 0, 0, count)
     if x.dtype == np.float32 and combiner in ("min", "max"):
         totals = _finite_where_empty(totals, numbers)
     return trace.reshape(totals, (count, *row_shape))
-
-
-def _totals(combiner: Combiner, rows: Value, numbers: Value, count: int) -> Value:
-    shape = count, rows.shape[1]
-    if rows.constant is not None or rows.shape[1] < _LEAST_COMPILED_WIDTH:
-        return trace.host(partial(_accumulate, combiner, count), [rows, numbers], [(shape, rows.dtype)])[0]
-
-    def include(totals: Value, row: Value, number: Value) -> Value:
-        combined = trace.elementwise(partial(scalar.apply, combiner), row_at(totals, number), row)
-        return with_row(totals, number, combined)
-
-    return fold_rows(include, trace.broadcast_to(identity_of(combiner, rows.dtype), shape), rows, numbers)
-
-
-def _accumulate(combiner: Combiner, count: int, rows: Array, numbers: Array) -> Sequence[Array]:
-    width = rows.shape[1]
-    totals = np.full(count * width, identity_of(combiner, rows.dtype))
-    places = numbers[:, None].astype(np.intp) * width + np.arange(width)
-    with np.errstate(all="ignore"):
-        _FUNCTIONS[combiner].at(totals, places.ravel(), rows.ravel())
-    return [totals]
 
 
 def _finite_where_empty(extremes: Value, numbers: Value) -> Value:
