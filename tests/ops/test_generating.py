@@ -117,6 +117,7 @@ def test_densify(rng, dtype):
         ("RANGE", [[0], 5, 1], np.int32, "scalars"),
         ("RANGE", [0, 5.0, 1], np.int32, "float32"),
         ("BROADCAST_ARGS", [[2], [3]], np.int32, "cannot be broadcast"),
+        ("BROADCAST_ARGS", [[1], [-3]], np.int32, "negative dimension -3"),
         ("FILL", [[2, -1], 0], np.int32, "negative"),
         ("FILL", [[2], [0, 1]], np.int32, "one value"),
         ("ONE_HOT", [[1], -2, 1, 0], np.int32, "depth -2"),

@@ -133,14 +133,19 @@ def _of_complex(function: Callable[[Array], Array], x: Tensor) -> Value:
     return trace.host(lambda array: [function(array)], [x], [(x.shape, f"f{x.dtype.itemsize // 2}")])[0]
 
 
-@operator("REAL", types="complex", runs="python")
+def _half_of(x: Tensor, shift: int) -> Value:
+    """The float32 that lies so many bits up in a complex64."""
+    return trace.elementwise(lambda z: (z.bitcast(np.uint64) >> shift).cast(np.uint32).bitcast(np.float32), x)
+
+
+@operator("REAL", types="complex", runs="mixed")
 def real(op: Context, x: Tensor) -> Value:
-    return _of_complex(lambda array: array.real.copy(), x)
+    return _half_of(x, 0) if x.dtype == np.complex64 else _of_complex(lambda array: array.real.copy(), x)
 
 
-@operator("IMAG", types="complex", runs="python")
+@operator("IMAG", types="complex", runs="mixed")
 def imag(op: Context, x: Tensor) -> Value:
-    return _of_complex(lambda array: array.imag.copy(), x)
+    return _half_of(x, 32) if x.dtype == np.complex64 else _of_complex(lambda array: array.imag.copy(), x)
 
 
 @operator("COMPLEX_ABS", types="complex", runs="python")

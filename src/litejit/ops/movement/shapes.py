@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from litejit import trace
-from litejit.graph.layout import broadcast_shapes
 from litejit.graph.nodes import Value, require
+from litejit.graph.scalar import Expr, equal, select
 from litejit.ops.core import Context, Tensor, operator, require_dtype
-from litejit.ops.movement.arguments import known_integer, known_shape
+from litejit.ops.movement.arguments import known_integer, require_integers
 
 
 @operator("SHAPE")
@@ -22,10 +22,21 @@ def rank_of(op: Context, x: Tensor) -> Value:
     return trace.constant(x.rank, np.int32)
 
 
-@operator("BROADCAST_ARGS", types="int32, int64", runs="mixed")
+@operator("BROADCAST_ARGS", types="int32, int64")
 def broadcast_args(op: Context, a: Tensor, b: Tensor) -> Value:
     require(a.rank == b.rank == 1, f"the shapes must be vectors, not of rank {a.rank} and {b.rank}")
-    return trace.constant(broadcast_shapes(known_shape(a), known_shape(b)), a.dtype)
+    require_integers(a, "the shapes")
+    require_dtype(b, a.dtype)
+    first, second = (trace.pad(x, [(max(a.size, b.size) - x.size, 0)], 1) for x in (a, b))
+    for shape in first, second:
+        trace.check(lambda extent: extent >= 0, shape, "a shape has the negative dimension {}")
+
+    def clash(m: Expr, n: Expr) -> Expr:
+        return select(equal(m, n) | equal(m, 1), 1, n)
+
+    message = "the shapes cannot be broadcast together: a dimension of {} in the second does not fit"
+    trace.check(lambda extent: equal(extent, 1), trace.elementwise(clash, first, second), message)
+    return trace.elementwise(lambda m, n: select(equal(m, 1), n, m), first, second)
 
 
 @operator("RESHAPE", runs="mixed")
