@@ -1,6 +1,7 @@
 """Lookup tables. A hash table is a variable that holds None, and a dict from its first import on."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def _imported(table: Array, keys: Array, values: Array) -> Sequence[Any]:
 def _found(table: Array, keys: Array, default: Array) -> Sequence[Any]:
     entries, missing = table.item(), default.item(0)
     require(entries is not None, "the table is searched before anything was imported")
-    return [[entries.get(key, missing) for key in keys.ravel().tolist()]]
+    return [np.fromiter(map(entries.get, keys.ravel().tolist(), repeat(missing)), default.dtype, keys.size)]
 
 
 def _size(table: Array) -> Sequence[int]:
