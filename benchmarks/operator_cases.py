@@ -164,7 +164,10 @@ def _in_one_type(rng, n):
     yield _case("Convolution2DTransposeBias", inputs, same, custom_options=struct.pack("<3i", 1, 2, 2))
     yield _case("MaxPoolingWithArgmax2D", [x], pooled, custom_options=pool)
     yield _case("MaxUnpooling2D", [small, np.zeros_like(small)], same, custom_options=pool)
-    yield _case("aeq.hadamard_rotation", [x], same, hadamard_size=n, random_binary_vector=[1] * n)
+    # At rank 4 LiteRT rotates only the first few elements.
+    yield _case(
+        "aeq.hadamard_rotation", [x[0]], Output(F32, shape=shape[1:]), hadamard_size=n, random_binary_vector=[1] * n
+    )
     yield _case("RANDOM_UNIFORM RANDOM_STANDARD_NORMAL", [Const(shape)], F32, **seeds)
     yield _case("MULTINOMIAL", [floats(n, n), Const(4 * n)], I32, **seeds)
     state, bits = Output(np.uint64, shape=[2]), Output(np.uint32, shape=shape)
