@@ -108,7 +108,13 @@ def test_quantized_extreme(rng, name, dtype):
 @pytest.mark.parametrize(("exclusive", "reverse"), [(False, False), (False, True), (True, False), (True, True)])
 @pytest.mark.parametrize(
     ("dtype", "shape", "axis"),
-    [(np.float32, (2, 11, 3), Const(1)), (np.int32, (3, 9000), Const(-1)), (np.int64, (2, 5, 200), np.int32(1))],
+    [
+        (np.float32, (2, 11, 3), Const(1)),
+        (np.int32, (3, 9000), Const(-1)),
+        (np.int64, (2, 5, 200), np.int32(1)),
+        (np.float32, (9, 50, 30), Const(1)),
+        (np.int32, (1, 70000), Const(0)),
+    ],
 )
 def test_cumsum(rng, dtype, shape, axis, exclusive, reverse):
     x = random_array(rng, shape, dtype)

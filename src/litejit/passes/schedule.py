@@ -158,6 +158,10 @@ class _Block:
     def _loop(self, node: Node, condition: Graph, body: Graph, carried: list[Access]) -> None:
         for value, slot in zip(node.inputs, carried, strict=False):
             self.copy(value, slot, node.origin)
+        gathered = {inner.inputs[0] for inner in body.nodes if isinstance(inner.primitive, Gather)}
+        for value, inside in list(zip(node.inputs, body.inputs, strict=True))[len(carried) :]:
+            if inside in gathered:  # A view would otherwise be copied in every round.
+                self.fuser.located[value] = self.fuser.contiguous(value, node.origin)
         inputs = [*carried, *map(self.fuser.stored, node.inputs[len(carried) :])]
         top, end = Label(), Label()
         self.schedule.rewritten.update(node.outputs)
