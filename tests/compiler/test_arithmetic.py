@@ -33,6 +33,15 @@ def test_elementary_functions_keep_their_bounds(rng, target):
         assert excess.max() <= 1, f"{name} of {x.example[finite][excess.argmax()]}"
 
 
+@pytest.mark.cases(1)
+def test_waves_peak_at_exactly_one(target):
+    near = np.linspace(-1e-3, 1e-3, 40_001)
+    sines, cosines = run_litejit(
+        side_by_side([("SIN", [np.float32(near + np.pi / 2)], np.float32), ("COS", [np.float32(near)], np.float32)])
+    )
+    assert sines.max() == cosines.max() == sines[20_000] == cosines[20_000] == 1
+
+
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
 def test_16_bit_floats_convert_exactly(target, dtype):
     """Every value is widened. Each midpoint and its two neighbours are narrowed."""

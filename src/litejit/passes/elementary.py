@@ -88,23 +88,33 @@ def _log(x: Expr) -> Expr:
 
 
 @functools.cache
-def _turn_table() -> list[int]:
-    """For each float32 exponent, the fraction of a full turn that its last place is worth, times 2**64."""
+def _turn_words() -> list[int]:
+    """The bits of 2**-54 / (2 pi) after the point, 32 at a time. The last place of a float near 2**-31 is 2**-54."""
     one = 1 << 320
     pi = sum(
         c * (-1) ** k * (one // ((2 * k + 1) * d ** (2 * k + 1))) for c, d in ((16, 5), (-4, 239)) for k in range(70)
     )
-    return [(one << (exponent + 64)) // (pi << 151) % 2**64 for exponent in range(256)]
+    return [(one << 32 * word) // (pi << 55) % 2**32 for word in range(1, 8)]
 
 
-def _sine_of_turns(x: Expr, eighths: int) -> Expr:
-    """sin(|x| + eighths * pi / 4). Whole turns drop out of a 64-bit product, however large x is."""
-    bits = abs(x).bitcast(U32)
-    significand = (bits & 0x7FFFFF | 0x800000).cast(np.uint64)
-    turns = significand * scalar.lookup(np.array(_turn_table(), np.uint64), (bits >> 23).cast(I32))
-    phase = ((turns >> 32).cast(U32) + (eighths << 29)).bitcast(I32)
-    mirrored = select((phase ^ phase << 1) < 0, -(2**31) - phase, phase)
-    return _small_sine(mirrored.cast(F32) * (math.pi / 2**31)) + (x - x)
+def _reduced_angle(x: Expr, start: Expr) -> Expr:
+    """The angle within pi / 2 of 0 that has the sine of |x| + start, where `start` counts 2**-32 turns.
+
+    `high` and `low` are 64 bits of the fraction of a turn that x's last place is worth. Whole turns drop out of
+    their product with the significand, however large x is.
+    """
+    bits = scalar.maximum(abs(x).bitcast(I32), 96 << 23)
+    words = np.array(_turn_words(), U32)
+    a, b, c = (scalar.lookup(words[first : first + 5], (bits >> 28) - 3) for first in range(3))
+    shift = bits.bitcast(U32) >> 23 & 31
+    high, low = (upper << shift | lower >> 1 >> (shift ^ 31) for upper, lower in ((a, b), (b, c)))
+    significand = bits & 0x7FFFFF | 0x800000
+    # Adding 2**23 leaves half of significand * low / 2**32 in the float's last bits.
+    carry = fma(significand.cast(F32) * 2.0**-32, (low >> 1).bitcast(I32).cast(F32), 2.0**23).bitcast(U32) << 1
+    phase = significand.bitcast(U32) * high + carry + start - (150 << 24)
+    # Doubling drops a half turn, which changes the sign.
+    angle = fma((phase << 1).bitcast(I32).cast(F32), math.pi / 2**32, x - x)
+    return (angle.bitcast(U32) ^ (phase + 2**30) & 2**31).bitcast(F32)
 
 
 def _small_sine(x: Expr) -> Expr:
@@ -112,7 +122,7 @@ def _small_sine(x: Expr) -> Expr:
 
 
 def _sin(x: Expr) -> Expr:
-    return select(abs(x) < 1.5, _small_sine(x), _sine_of_turns(x, 0) * copysign(1.0, x))
+    return _small_sine(select(abs(x) < 1.5, x, _reduced_angle(x, x.bitcast(U32) & 2**31)))
 
 
 def _from_half(bits: Expr) -> Expr:
@@ -156,7 +166,7 @@ _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "tanh": _tanh,
     "erf": _erf,
     "sin": _sin,
-    "cos": lambda x: _sine_of_turns(x, 2),
+    "cos": lambda x: _small_sine(_reduced_angle(x, scalar.literal(2**30, U32))),
 }
 _WIDENINGS: dict[str, Callable[[Expr], Expr]] = {"float16": _from_half, "bfloat16": lambda b: (b << 16).bitcast(F32)}
 _NARROWINGS = {"float16": _to_half, "bfloat16": _to_bfloat}

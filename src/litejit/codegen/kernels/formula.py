@@ -105,6 +105,8 @@ class Formula:
         inside = (
             wide if within(type_bounds(index.dtype), (0, length - 1)) else wide.frozen().at_least(0).at_most(length - 1)
         )
+        if length <= 8 and expr.dtype.itemsize == 4:
+            return self.target.lookup_word(table, length, inside.convert(np.int32))
         return table.gather(inside.convert(np.int32))
 
 

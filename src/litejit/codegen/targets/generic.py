@@ -61,6 +61,13 @@ class Target:
         """Entries of a table of 256 bytes."""
         return table.gather(index.convert(np.int32))
 
+    def lookup_word(self, table: Pointer, length: int, index: Vec) -> Vec:
+        """Entries of a table of at most eight 32-bit numbers, at int32 indices that lie within it."""
+        found, *others = ((table + entry).load(1).shuffle([0] * index.lanes) for entry in range(length))
+        for entry, other in enumerate(others):
+            found = select(index > entry, other, found)
+        return found
+
     def round_even(self, x: Vec) -> Vec:
         """Adding and subtracting a large number rounds without the C library."""
         size, large = x.intrinsic("fabs"), 2.0 ** int(np.finfo(x.dtype.name).nmant)

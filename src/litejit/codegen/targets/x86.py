@@ -70,6 +70,14 @@ class Avx2(RoundingTarget):
 
         return per_register(look, width, index) if index.lanes >= 16 else super().lookup_byte(table, index)
 
+    def lookup_word(self, table: Pointer, length: int, index: Vec) -> Vec:
+        lanes = self.machine.lanes
+        name = self._instruction("permd" if lanes == 8 else "permvar.si")
+        entries = table.to(np.int32).load(lanes)
+        return per_register(lambda part: call(name, np.int32, lanes, entries, part), lanes, index).reinterpret(
+            table.dtype
+        )
+
     def pause(self) -> None:
         perform("x86.sse2.pause")
 
