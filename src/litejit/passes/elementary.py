@@ -118,7 +118,7 @@ def _reduced_angle(x: Expr, start: Expr) -> Expr:
 
 
 def _small_sine(x: Expr) -> Expr:
-    return fma(x * x * x, _polynomial(x * x, [(-1) ** k / math.factorial(2 * k + 1) for k in range(1, 7)]), x)
+    return clamp(fma(x * x * x, _polynomial(x * x, SINE_COEFFICIENTS), x), -1.0, 1.0)
 
 
 def _sin(x: Expr) -> Expr:
@@ -147,6 +147,8 @@ def _to_bfloat(x: Expr) -> Expr:
 
 EXP_COEFFICIENTS = (1.0, 0.500000006, 0.16666543, 0.041666282, 0.0083665856, 0.00139464506)
 """A fit of (exp(r) - 1) / r for |r| <= ln(2) / 2."""
+SINE_COEFFICIENTS = (-0.166666571, 0.00833301726, -0.000198066126, 2.60004885e-06)
+"""A fit of (sin(x) - x) / x**3 in x**2 for |x| <= pi / 2, weighted by its effect on the sine."""
 LOG_ERFC_COEFFICIENTS = (
     -1.12837919,
     -0.636618163,
