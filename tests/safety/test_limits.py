@@ -131,6 +131,9 @@ REFUSED = {
     "each call of a subgraph written out": lambda: nested(12, calls=4),
     "subgraph 2 calls itself": recursive,
     "phases": lambda: transposed(1000, 2),
+    "entries in a slice": lambda: one_operator(
+        "STRIDED_SLICE", [F32([1]), *[declared(10**6, dtype=np.int32)] * 3], F32
+    ),
     "entries in an index": lambda: one_operator("GATHER_ND", [F32([1]), declared(10**6, dtype=np.int32)], F32),
 }
 
@@ -177,6 +180,13 @@ def test_large_constants_are_left_for_the_run():
     model = sum_of_filled(2**26)
     allocate(nested(0))
     with little_time_and_memory(seconds=5, megabytes=600):  # The arena, which is reserved but not touched.
+        allocate(model)
+
+
+def test_a_large_reduction_of_nothing_is_not_computed_at_load():
+    model = one_operator("L2_NORMALIZATION", [declared(2**28, 0)], F32)
+    allocate(nested(0))
+    with little_time_and_memory():
         allocate(model)
 
 

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from litejit.evaluate import identity_of
 from litejit.graph.nodes import Type, Value
 from litejit.graph.primitives import Check, Combiner, Contract, Depthwise, Host, Map, Reduce
 from litejit.graph.scalar import Expr, argument
-from litejit.trace.movement import axis_of, reshape, transpose
+from litejit.trace.movement import axis_of, broadcast_to, reshape, transpose
 from litejit.trace.recorder import Operand, as_value, emit
 
 
@@ -29,7 +30,10 @@ def reduce(combiner: Combiner, x: Value, axes: Iterable[int], keep_dims: bool = 
     """Combines along the axes, in x's own type. For bools, "min" is all and "max" is any."""
     reduced = sorted({axis_of(axis, x.rank) for axis in axes})
     kept = [axis for axis in range(x.rank) if axis not in reduced]
-    result = emit(Reduce(combiner, len(reduced)), transpose(x, kept + reduced))[0] if reduced else x.plain
+    if reduced and not x.size:  # The result may still be large.
+        result = broadcast_to(identity_of(combiner, x.dtype), [x.shape[axis] for axis in kept])
+    else:
+        result = emit(Reduce(combiner, len(reduced)), transpose(x, kept + reduced))[0] if reduced else x.plain
     return reshape(result, [1 if axis in reduced else n for axis, n in enumerate(x.shape)]) if keep_dims else result
 
 

@@ -140,7 +140,8 @@ def emit(primitive: Primitive, *operands: Operand) -> tuple[Value, ...]:
         evaluate_node(node, arrays, State())
     if not primitive.has_effect and all(output.size == 0 for output in node.outputs):
         return tuple(constant(np.empty(*type_)) for type_ in types)
-    if foldable and inputs:
-        node.inputs = emit(_Withheld(lambda x: [x], (inputs[0].type,)), inputs[0]) + inputs[1:]
+    if foldable and (first := next((x for x in inputs if x.size), None)):
+        (withheld,) = emit(_Withheld(lambda x: [x], (first.type,)), first)
+        node.inputs = tuple(withheld if x is first else x for x in inputs)
     recorder.nodes.append(node)
     return node.outputs

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from litejit import trace
+from litejit.format.limits import MAX_WORKING_RANK, check_count
 from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Expr, maximum, select
 from litejit.ops.core import Context, Tensor, operator
@@ -85,6 +86,7 @@ def _entries(vector: Value, what: str, count: int) -> list[Value | int]:
     require(vector.shape == (count,), f"{what} must have shape {[count]}, not {list(vector.shape)}")
     if vector.constant is not None:
         return list(vector.constant.tolist())
+    check_count("entries in a slice", count, MAX_WORKING_RANK)
     return [trace.cast(trace.slice_axis(vector, 0, entry, entry + 1), np.int64) for entry in range(count)]
 
 
