@@ -56,7 +56,7 @@ ctypes.string_at(array.ctypes.data + {stray}, 1)
 def test_a_stray_write_fails_the_call(monkeypatch, target, stray):
     def damaged(type_: Type):
         array = padded_zeros(type_)
-        ctypes.memset(array.ctypes.data + stray, 0, 4)
+        ctypes.memset(array.ctypes.data + stray, 0, 4 * bool(array.size))
         return array
 
     monkeypatch.setenv("LITEJIT_GUARD_PAGES", "1")

@@ -25,6 +25,8 @@ class Machine:
     """How many multiply-adds of bytes take as long as one of int16 pairs."""
     pairs_rows: bool = False
     """Whether one instruction multiplies eight bytes of two rows by those of two channels."""
+    far_bytes: int = 10
+    """What a core reads from the shared cache while it could do two multiply-adds."""
 
     @property
     def lanes(self) -> int:
@@ -46,7 +48,8 @@ class Machine:
 
 L1_BYTES = 32 << 10
 L2_BYTES = 1 << 20
-"""Typical sizes of a core's own caches. Code does not depend on the real ones, so that it can be moved."""
+L3_BYTES = 24 << 20
+"""Typical sizes of the caches. Code does not depend on the real ones, so that it can be moved."""
 
 
 def ceil_div(a: int, b: int) -> int:

@@ -5,6 +5,7 @@ taken to do two multiply-adds and two loads in a cycle, and a multiply-add to ta
 """
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -31,9 +32,11 @@ def best_tile(
     spare = 2 if integers and not machine.multiplies_bytes else 1
 
     def cycles(rows: int, block: int) -> float:
-        weight_load = 1.0 if block * steps * machine.vector_bytes <= L1_BYTES else 2.5
+        weight_load = 1.0 if block * steps * machine.vector_bytes <= L1_BYTES * 0.8 else 2.5
         step = max(rows * block / 2, (rows + block * weight_load) / 1.8, LATENCY) + (rows + block * weight_load) / 16
-        return steps * step + 2.5 * rows * block + 12 if block else 0
+        # Bytes are narrowed four registers at a time. A small tile's epilogue overlaps the next tile's products.
+        finished = ceil_div(rows * block, 4) * 4 if integers else rows * block
+        return steps * step + (2 if rows * block <= 16 else 3) * finished + 6 if block else 0
 
     candidates = []
     for block in range(min(unit, panels), min(panels, 12) + 1, unit):
@@ -63,9 +66,9 @@ def best_split(
 
 
 def contract_cycles(machine: Machine, rows: int, channels: int, runs: int, run: int, group: int) -> float:
-    """For constant weights, which come from beyond the core's own caches at about 16 bytes a cycle."""
-    weight_bytes = channels * runs * run * 4 // group
-    return min(_splits(machine, rows, channels, runs, run, group))[0] + weight_bytes / 16
+    """For constant weights, which come from beyond the core's own caches while it multiplies."""
+    reading = channels * runs * run * 4 / group / machine.far_bytes
+    return math.hypot(min(_splits(machine, rows, channels, runs, run, group))[0], reading)
 
 
 def _splits(machine: Machine, rows: int, channels: int, runs: int, run: int, group: int) -> Iterator[tuple[float, int]]:

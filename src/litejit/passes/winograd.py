@@ -9,7 +9,7 @@ Integers stay exact. Every factor is whole, so the result is a known multiple of
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from litejit.graph.layout import Layout
 from litejit.graph.nodes import Graph, Node, Primitive, Type, Value
 from litejit.graph.primitives import Contract
 from litejit.graph.scalar import Array, DType, Expr
-from litejit.passes.machine import Machine, ceil_div
+from litejit.passes.machine import L3_BYTES, Machine, ceil_div
 from litejit.passes.rebuild import Producers, copied, rebuild
 from litejit.passes.tiling import contract_cycles
 
@@ -35,6 +35,7 @@ class Transform(Primitive):
     """
 
     formulas: tuple[Expr, ...]
+    folds = False
 
     def infer(self, squares: Value) -> Sequence[Type]:
         batch, height, _, width, _, channels = squares.shape
@@ -89,6 +90,10 @@ SCHEMES = (
 
 
 def apply_winograd(graph: Graph, machine: Machine) -> Graph:
+    weights = (node.inputs[1] for node in graph.nodes if isinstance(node.primitive, Contract))
+    if sum(x.size * (16 if x.dtype.kind == "f" else 8) for x in weights if x.shape[1:3] == (3, 3)) > L3_BYTES:
+        machine = replace(machine, far_bytes=machine.far_bytes // 3)  # The transformed weights would be in memory.
+
     def rule(node: Node, producers: Producers) -> Sequence[Value] | None:
         contract = node.primitive
         if not isinstance(contract, Contract) or (image := _image(contract, node.inputs, producers)) is None:
@@ -126,7 +131,7 @@ def _cheapest(machine: Machine, windows: Value, outputs: int) -> Scheme | None:
     def cycles(scheme: Scheme) -> float:
         rows, columns = ceil_div(height, scheme.tile), ceil_div(width, scheme.tile)
         tiles, positions = batch * rows * columns, (scheme.tile + 2) ** 2
-        transforms = tiles * np.dot(scheme.operations, (channels / group, outputs)) / machine.lanes / 2
+        transforms = tiles * np.dot(scheme.operations, (channels / group, outputs)) / machine.lanes / 3
         cropping = 0 if (rows * scheme.tile, columns * scheme.tile) == (height, width) else 3
         extra = float(transforms) + cropping * batch * height * width * outputs / machine.lanes
         products = positions * contract_cycles(machine, tiles, outputs, 1, channels, group)
@@ -135,7 +140,7 @@ def _cheapest(machine: Machine, windows: Value, outputs: int) -> Scheme | None:
     best = min(SCHEMES, key=cycles)
     direct_group = machine.group(1) if machine.multiplies_bytes and not is_float else group
     direct = contract_cycles(machine, batch * height * width, outputs, 3, 3 * channels, direct_group)
-    return best if cycles(best) < 0.9 * direct else None
+    return best if cycles(best) < 0.95 * direct else None
 
 
 def _of_floats(scheme: Scheme, image: Value, weights: Array, start: Value) -> Sequence[Value] | None:

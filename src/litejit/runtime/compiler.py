@@ -39,7 +39,7 @@ def compile_graph(graph: Graph, outline: Outline, cpu: Cpu, threads: int) -> Pro
 
 def write_program(graph: Graph, outline: Outline, cpu: Cpu, threads: int = 1) -> tuple[Program, list[str]]:
     """The program without its machine code, and the text of its kernels."""
-    module = Module(TARGETS[cpu.target](cpu.features))
+    module = Module(TARGETS[cpu.target](cpu.features, cpu.tuning))
     planned = plan(graph, module.target.machine, threads)
     memory, steps, calls = _Memory(planned), list[Step](), list[PythonStep]()
     positions, count = {}, 0

@@ -6,12 +6,14 @@ multiply-add covers it. Each input vector is loaded and interleaved once for a w
 """
 
 import functools
+import math
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
 
-from litejit.codegen.kernels.frame import Block, Frame, Place, grid, tile_counts, tile_origin
+from litejit.codegen.kernels.frame import Block, Frame, Place, grid, tile_origin
 from litejit.codegen.kernels.lanes import Offsets, zip_halves
 from litejit.codegen.kernels.reduction import finish
 from litejit.codegen.language import Index, Vec, concatenate, loop
@@ -29,18 +31,24 @@ class Depthwise:
         self.group = frame.machine.group(windows.dtype.itemsize)
         """How many rows one lane holds."""
         self.lanes = frame.machine.lanes * self.group
-        self.tile = min(self._tiles(), key=self._cycles)
 
     def write(self) -> None:
-        shape, tile = self.frame.kernel.shape[:3], (1, *self.tile)
+        """The channels beyond the last whole vector have tiles of their own width, but of the same height."""
         whole, rest = divmod(self.channels, self.lanes)
-        with self.frame.items(tile_counts(shape, tile)) as index:
-            corner = tile_origin(index, shape, tile)
-            if whole:
-                with loop(0, whole) as number:
-                    self._write_tile(corner, Block(number, whole, self.lanes))
-            if rest:
-                self._write_tile(corner, Block(0, 1, rest, whole * self.lanes))
+        kinds = [
+            kind
+            for kind in (Block(0, whole, self.lanes), Block(0, 1, rest, whole * self.lanes))
+            if kind.size * kind.total
+        ]
+        options = [[self._best_width(h, kind) for kind in kinds] for h in range(1, min(self.height, 4) + 1)]
+        height, best = min(enumerate(options, 1), key=lambda option: sum(cycles for cycles, _ in option[1]))
+        counts = [self.frame.kernel.shape[0], ceil_div(self.height, height)]
+        across = [ceil_div(self.width, width) for _, width in best]
+        with self.frame.items(counts + across[:1] * (len(kinds) == 1)) as (batch, y, *given):
+            for kind, (_, width), count in zip(kinds, best, across, strict=True):
+                with nullcontext(*given) if given else loop(0, count) as x, loop(0, kind.total) as number:
+                    corner = tile_origin([batch, y, x], self.frame.kernel.shape[:3], (1, height, width))
+                    self._write_tile(corner, height, width, kind._replace(number=number))
 
     def _row_groups(self, height: int) -> list[list[int]]:
         """The offsets of the input rows that a tile reads, in the groups that are interleaved."""
@@ -52,41 +60,29 @@ class Depthwise:
         window = {y * self.strides[1] + i * self.strides[4]: i for i in range(self.rows)}
         return [window.get(row, self.rows) for row in rows] + [self.rows] * (self.group - len(rows))
 
-    def _tiles(self) -> list[tuple[int, int]]:
-        """The heights and widths whose sums, and the weights of one input row, fit in the registers."""
-        registers, size = self.frame.machine.registers, min(self.channels, self.lanes)
-        tiles = [(1, 1)]
-        for height in range(1, min(self.height, 4) + 1):
-            room = (
-                registers * 3 // 4 if self.group > 1 else registers - 2 - min(height * self.columns, 12)
-            ) // self.group
-            room = min(room, 600 // (self.rows * self.columns * self.terms))
-            tiles += [(height, width) for width in range(1, min(self.width, room // height * self.lanes // size) + 1)]
-        return tiles
+    def _best_width(self, height: int, block: Block) -> tuple[float, int]:
+        """The fewest cycles for a kind of block, and their tile's width. Its sums take at most half the registers."""
+        room = min(
+            max(self.frame.machine.registers // 2, 12) // self.group, 600 // (self.rows * self.columns * self.terms)
+        )
+        widest = min(self.width, max(room // height * self.lanes // block.size, height == 1))
+        options = ((self._cycles(height, width, block.size), width) for width in range(1, widest + 1))
+        cycles, width = min(options, default=(math.inf, 1))
+        return cycles * block.total, width
 
-    def _cycles(self, tile: tuple[int, int]) -> float:
-        height, width = tile
-        groups = self._row_groups(height)
+    def _cycles(self, height: int, width: int, size: int) -> float:
+        groups, vectors = self._row_groups(height), ceil_div(width * size, self.lanes)
         columns = sum(min(self._taps(y, rows)) < self.rows for y in range(height) for rows in groups)
-        whole, rest = divmod(self.channels, self.lanes)
-        total = 0.0
-        for count, size in (whole, self.lanes), (int(rest > 0), rest):
-            if count:
-                vectors = ceil_div(width * size, self.lanes)
-                firsts = [divmod(vector * self.lanes, size) for vector in range(vectors)]
-                inputs = len(
-                    {(x * self.strides[2] + j * self.strides[5], c) for x, c in firsts for j in range(self.columns)}
-                )
-                products = vectors * columns * self.columns * self.terms * self.group
-                loads = inputs * sum(map(len, groups)) + columns * self.columns * self.terms * self.group
-                others = inputs * len(groups) * self.group * (self.group // 2) + vectors * height * self.group * 4
-                total += count * max(
-                    (products + others) / 3 + loads / 4, products / 2, 4 * self.columns * columns / height
-                )
-        return total * ceil_div(self.height, height) * ceil_div(self.width, width)
+        firsts = [divmod(vector * self.lanes, size) for vector in range(vectors)]
+        inputs = len({(x * self.strides[2] + j * self.strides[5], c) for x, c in firsts for j in range(self.columns)})
+        products = vectors * columns * self.columns * self.terms * self.group
+        loads = inputs * sum(map(len, groups)) + columns * self.columns * self.terms * self.group
+        others = inputs * len(groups) * self.group * (self.group // 2) + vectors * height * self.group * 4
+        cycles = max((products + others) / 3 + loads / 4, products / 2, 4 * self.columns * columns / height)
+        return cycles * ceil_div(self.height, height) * ceil_div(self.width, width)
 
-    def _write_tile(self, corner: list[Index], block: Block) -> None:
-        frame, (height, width) = self.frame, self.tile
+    def _write_tile(self, corner: list[Index], height: int, width: int, block: Block) -> None:
+        frame = self.frame
         origin, one_row = [*corner, block.start], grid((1, 1, width, block.size))
         vectors = [
             Place(origin, one_row[first : first + self.lanes], self.lanes)

@@ -13,6 +13,8 @@ from litejit.graph.layout import Shape
 from litejit.graph.scalar import Expr, walk
 from litejit.passes.machine import Machine, ceil_div
 
+LONG_FORMULA = 10
+
 
 def elementwise(frame: Frame) -> None:
     formula, shape = frame.kernel.formula, frame.kernel.shape
@@ -20,7 +22,7 @@ def elementwise(frame: Frame) -> None:
         _transposing(frame, *crossed)
         return
     lanes, parts = vector_lanes(formula, frame.machine), walk(formula)
-    tile = choose_tile(shape, lanes, vectors=4 if len(parts) < 8 else 2 if len(parts) < 40 else 1)
+    tile = choose_tile(shape, lanes, vectors=4 if len(parts) < 8 else 2 if len(parts) < 20 else 1)
     by_rows = any(part.op == "gather" for part in parts) and tile[-1] >= 4
     with frame.items(tile_counts(shape, tile)) as index:
         origin, steps = tile_origin(index, shape, tile), grid(tile)
@@ -52,9 +54,15 @@ def scatter(frame: Frame) -> None:
 
 
 def vector_lanes(formula: Expr, machine: Machine) -> int:
-    """Enough lanes to fill a register with the narrowest type that is computed."""
-    sizes = [part.dtype.itemsize for part in walk(formula) if part.dtype.kind != "b" or part.op == "load"]
-    return machine.vector_bytes // min([formula.dtype.itemsize, *sizes])
+    """Enough lanes to fill a register with the narrowest type that is computed.
+
+    A long formula takes several registers at a time, so that the CPU has work while each step waits for the last.
+    """
+    parts = walk(formula)
+    sizes = [part.dtype.itemsize for part in parts if part.dtype.kind != "b" or part.op == "load"]
+    is_long = sum(part.dtype.kind == "f" and bool(part.args) for part in parts) >= LONG_FORMULA
+    narrowest = machine.vector_bytes // min([formula.dtype.itemsize, *sizes])
+    return max(narrowest, machine.lanes * (4 if machine.registers > 16 else 2) * is_long)
 
 
 def choose_tile(shape: Shape, lanes: int, vectors: int) -> Shape:

@@ -59,7 +59,7 @@ class Product:
                     loop(first, last) as tile,
                 ):
                     corner = tile_origin(unravel(tile, counts), (self.height, self.width), self.tile)
-                    self._write_tile([*batch, *corner], block)
+                    self._write_tile([*batch, *corner], block, tile - first)
 
     def _band_tiles(self, tiles: int, blocks: int) -> int:
         frame = self.frame
@@ -69,7 +69,7 @@ class Product:
         bands = ceil_div(tiles * math.prod(self.tile) * row_bytes, room)
         return ceil_div(tiles, max(bands, ceil_div(ENOUGH_ITEMS, blocks * math.prod(self.batch))))
 
-    def _write_tile(self, corner: list[Index], block: Block) -> None:
+    def _write_tile(self, corner: list[Index], block: Block, turn: Index) -> None:
         frame, lanes = self.frame, self.frame.machine.lanes
         origin, panels = [*corner, block.start], ceil_div(block.size, self.panel)
         rows = grid((1,) * len(self.batch) + self.tile)
@@ -83,7 +83,7 @@ class Product:
             sums: Sequence[Vec] = [starts(part, lanes) for part in np.split(steps, len(rows) * panels)]
         else:
             sums = [constant(0, self.core.dtype, lanes)] * (ceil_div(len(rows), self.together) * panels)
-        sums = self._multiply(corner, rows, block, panels, sums)
+        sums = self._multiply(corner, rows, block, panels, sums, turn)
         if self.together == 1:
             sums = fold(sums, self.split, Vec.__add__, lanes)
         else:
@@ -98,7 +98,7 @@ class Product:
             finish(frame, self.core, place, result if self.split == 1 else result + starts(place.steps, place.lanes))
 
     def _multiply(
-        self, corner: list[Index], rows: np.ndarray, block: Block, panels: int, sums: Sequence[Vec]
+        self, corner: list[Index], rows: np.ndarray, block: Block, panels: int, sums: Sequence[Vec], turn: Index
     ) -> Sequence[Vec]:
         frame = self.frame
         x_strides, weight_strides = frame.operands[self.x].strides, frame.operands[self.weights].strides
@@ -115,6 +115,8 @@ class Product:
                 self._unpacked(frame.read(weights_pointer + panel * weight_strides[len(corner)], in_register))
                 for panel in range(panels)
             ]
+            for ahead in self._ahead(turn, panels):
+                (weights_pointer + ahead).prefetch()
             result: list[Vec] = []
             if self.together == 2:
                 for row, pair in enumerate(zip(row_offsets[::2], [*row_offsets[1::2], row_offsets[-1]], strict=False)):
@@ -144,6 +146,17 @@ class Product:
             return add_step([*slow, self.steps - 1], sums, reads_past)
 
         return over_grid(self.slow, sums, add_run, 1)
+
+    def _ahead(self, turn: Index, panels: int) -> list[Index]:
+        """What each step prefetches, counted from its weights. In turn, the tiles fetch the next block's panels."""
+        weights = self.frame.operands[self.weights]
+        panel_size = weights.strides[len(self.batch) + 2]
+        tiles = math.prod(tile_counts((self.height, self.width), self.tile))
+        if tiles == 1 or not weights.is_constant or panel_size * self.panels * weights.dtype.itemsize < 2 * L1_BYTES:
+            return []
+        each = ceil_div(panels, tiles)
+        panel = turn * each if isinstance(turn, int) else (turn * each).at_most(2 * panels)
+        return [(panel + panels + number) * panel_size for number in range(each)]
 
     def _unpacked(self, weights: Vec) -> Vec:
         if self.in_nibbles:

@@ -24,10 +24,11 @@ def reduction(frame: Frame, core: Expr) -> None:
     """Vectors run along the reduced axis if the input is contiguous that way, and else across the results."""
     _, depth = core.detail
     loads = [frame.operands[part.detail] for part in walk(core) if part.op in ("load", "gather")]
-    lengthwise = sum(load.strides[-1] == 1 for load in loads) > sum(
-        load.strides[-len(depth) - 1] == 1 for load in loads
-    )
-    along = depth[-1] >= 4 and (lengthwise or math.prod(frame.kernel.shape) == 1)
+
+    def cost(axis: int) -> int:
+        return sum(min(abs(load.strides[axis]), 16) for load in loads if load.strides[axis] not in (0, 1))
+
+    along = depth[-1] >= 4 and (cost(-1) < cost(-len(depth) - 1) or math.prod(frame.kernel.shape) == 1)
     (_along if along else _across)(frame, core)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from litejit.passes.machine import Machine
 
 
 class Target:
-    def __init__(self, features: Collection[str]) -> None:
-        """`features` are LLVM's names for what the code may use."""
+    def __init__(self, features: Collection[str], tuning: str = "") -> None:
+        """`features` are LLVM's names for what the code may use, and `tuning` is its name for the CPU."""
         self.features = features
         self.machine = self.describe()
+        if tuning.startswith("znver"):  # Zen's shared cache is several times quicker than most.
+            self.machine = replace(self.machine, far_bytes=48)
 
     def describe(self) -> Machine:
         return Machine(vector_bytes=16, registers=16)
