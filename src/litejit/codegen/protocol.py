@@ -4,18 +4,19 @@
 class Row:
     """One step: the kernel is called, if there is one, and then a flag chooses the next row.
 
+    Each thread's share of the items is cut into PIECES. Whoever is done with its own takes another's.
+
     A row's address plus 1 makes the driver return that number, and 0 ends the run.
     """
 
-    KERNEL, ITEMS, THREADS, FLAG, IF_SET, IF_CLEAR, OPERANDS = range(7)
+    KERNEL, ITEMS, THREADS, PIECES, FLAG, IF_SET, IF_CLEAR, OPERANDS = range(8)
 
 
 class Slot:
-    """Where the calling thread offers work to one worker. Slots lie on cache lines of their own."""
+    """Where a thread's share of a step is offered. Slots lie on cache lines of their own, and the caller has slot 0.
 
-    STATUS, ROW, NUMBER = range(3)
+    A thread takes a piece by lowering LEFT, and raises DONE after it. RUNNING keeps the workers awake during a run.
+    """
+
+    LEFT, DONE, ROW, NUMBER, RUNNING = range(5)
     WORDS = 16
-
-
-class Status:
-    IDLE, OFFERED, TAKEN = range(3)

@@ -40,6 +40,10 @@ def _is_constant(runner: Runner, index: int) -> bool:
 
 def store(runner: Runner, index: int, value: Any) -> None:
     """Copies a value into a tensor. Strings resize it."""
+    texts = runner.texts.get(index)
+    if texts is not None and type(value) is np.ndarray and value.dtype.kind == "S" and value.shape == texts.shape:
+        texts[...], runner.last = value, None
+        return
     info = info_of(runner, index)
     if _is_constant(runner, index):
         raise ValueError(f"Cannot set tensor {index} ({info.name!r}): it is a constant.")

@@ -18,6 +18,8 @@ from litejit.passes.steps import READS, Access, Band, Chain, Step, Task, core_of
 
 LARGE_BYTES = L2_BYTES // 4
 """A smaller value stays in the cache anyway."""
+SHARED_BYTES = 8 << 10
+"""With threads, a band also keeps its values on one core, and its tasks need no barrier."""
 BAND_BYTES = L2_BYTES // 8
 MOST_STEPS = 24
 LEAST_ROWS = 24
@@ -57,6 +59,7 @@ def _longest_chain(
     A chain grows while a large value that it made is still to be read. Tasks that have nothing to do with
     it go before it.
     """
+    large = LARGE_BYTES if threads == 1 else min(LARGE_BYTES, SHARED_BYTES)
     cuts, before, best = list[_Cut](), list[Task](), ([steps[first]], first + 1)
     for last, step in enumerate(steps[first : first + MOST_STEPS], first):
         if not isinstance(step, Task):
@@ -70,11 +73,11 @@ def _longest_chain(
         made = {cut.task.output.value for cut in cuts} - {task.output.value for task in before}
         made = {value for value in made if value in ends and ends[value][0] >= first}
         private = {value for value in made if ends[value][1] <= last}
-        if any(_bytes(value) >= LARGE_BYTES and ends[value][1] == last for value in private):
+        if any(_bytes(value) >= large and ends[value][1] == last for value in private):
             if (chain := _chain(cuts, private, threads)) is None:
                 break
             best = [*before, chain], last + 1
-        if not any(_bytes(value) >= LARGE_BYTES for value in made - private):
+        if not any(_bytes(value) >= large for value in made - private):
             break
     return best
 
@@ -84,7 +87,7 @@ def _depend(a: Task, b: Task) -> bool:
 
 
 def _cut(step: Task) -> _Cut | None:
-    if any(part.op in ("gather", "scatter") for part in walk(step.formula)):
+    if any(part.op == "scatter" for part in walk(step.formula)):
         return None
     shape, core = step.output.layout.shape, core_of(step.formula)
     axis = next((axis for axis, extent in enumerate(shape) if extent > 1), None)
@@ -107,6 +110,8 @@ def _chain(cuts: list[_Cut], private: set[Value], threads: int) -> Chain | None:
         return None
     count = next((n for n in counts if max(map(_bytes, private)) <= n * BAND_BYTES), counts[-1])
     written = {cut.task.output.value for cut in cuts}
+    if any(e.op == "gather" and e.detail.value in written for cut in cuts for e in walk(cut.task.formula)):
+        return None
     bands = [_band(cut, count) for cut in cuts]
     shares: dict[Value, int] = {}
     reaches: dict[Value, list[int]] = defaultdict(list)
@@ -143,7 +148,8 @@ def _band(cut: _Cut, count: int) -> tuple[Task, dict[Access, int]]:
     def rule(expr: Expr) -> Expr:
         if expr is unsliced:
             advances[expr.detail] = 0
-        return sliced(expr.detail).load() if expr.op in READS and expr is not unsliced else expr
+        is_sliced = expr.op in READS and expr is not unsliced
+        return Expr(expr.op, expr.dtype, expr.args, sliced(expr.detail)) if is_sliced else expr
 
     return Task(sliced(cut.task.output), rewrite(cut.task.formula, rule), cut.task.origins), advances
 

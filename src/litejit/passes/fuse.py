@@ -79,7 +79,7 @@ class Fuser:
         (output,) = node.outputs
         pending = self._describe(node)
         self._pending[output] = pending
-        if not hold_back or _size(pending.formula) > MAX_FORMULA_SIZE:
+        if not hold_back or _size(pending.formula) > MAX_FORMULA_SIZE or _gathers_much(pending.formula):
             self.stored(output)
 
     def _describe(self, node: Node) -> Pending:
@@ -157,6 +157,12 @@ class Fuser:
 def _size(formula: Expr) -> int:
     """Parts that are expanded later count for more. So the limit also bounds how deep the code generator recurses."""
     return sum(16 if is_expanded(part) else 1 for part in scalar.walk(formula))
+
+
+def _gathers_much(formula: Expr) -> bool:
+    """Several gathers are quick only along the rows that they were written for."""
+    parts = scalar.walk(formula)
+    return len(parts) > 16 and sum(part.op == "gather" for part in parts) > 1
 
 
 def _viewed(formula: Expr, view: Layout) -> Expr | None:

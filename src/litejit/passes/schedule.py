@@ -79,6 +79,8 @@ class _Block:
                 self.steps.append(PythonCall(self.schedule.python_parts[function], arguments, results, origin))
             case Check(message):
                 self._check(node, message)
+            case Read(key, type_) if node not in uses.overwritten:
+                fuser.located[node.outputs[0]] = self._variable(key, type_)
             case Read(key, type_):
                 self._move(self._variable(key, type_), results[0], origin)
             case Write(key):

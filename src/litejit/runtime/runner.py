@@ -45,6 +45,8 @@ class Runner:
 
         Those may be written without the lock. So they are left out if the code checks indices, which must then stay.
         """
+        self.texts: dict[int, Array] = {}
+        """Likewise the inputs that are arrays of strings."""
         self.readers: dict[int, Callable[[], Any]] = {}
         """Functions that copy the outputs whose arrays stay where they are."""
         self.ready_for = -1
@@ -80,6 +82,7 @@ class Runner:
             for index, x in first.inputs.items()
             if not x.dtype.hasobject
         }
+        self.texts = {i: x for i, x in first.inputs.items() if x.ndim and self.subgraph.tensors[i].type == "STRING"}
         if first.outline.stop is None:
             self.readers = {i: reader_of(x) for i, x in first.outputs.items() if i not in self._variables}
         return first

@@ -24,6 +24,8 @@ from litejit.runtime.program import Program, PythonStep, Region, Step
 
 CYCLES_PER_THREAD = 1200
 """The least work that repays handing it to another thread."""
+CYCLES_PER_PIECE, MOST_PIECES = 15_000, 8
+"""A thread's share is cut up if it is large, so that a slow or late thread holds the others up less."""
 CYCLES_HOLDING_GIL = 10_000
 """A program of less work is brief: handing over the GIL would cost more than it gains."""
 CYCLES_PER_SLOW_ROUND = 200_000
@@ -133,7 +135,9 @@ class Session:
             kernel = self.kernels[step.symbol] if step.symbol else 0
             flag = bases[step.flag[0]] + step.flag[1] if step.flag else starts[0]
             jumps = [rows[to] | (cycles[position + 1] - cycles[to] > CYCLES_PER_SLOW_ROUND) for to in _targets(step)]
-            words += [kernel, step.items, self._threads(step), flag, *jumps]
+            threads = self._threads(step)
+            pieces = min(step.items // threads, int(step.cycles / threads // CYCLES_PER_PIECE), MOST_PIECES)
+            words += [kernel, step.items, threads, max(pieces, 1), flag, *jumps]
             words += [bases[space] + start for space, start in step.operands]
         table[:] = words
         return table, rows
@@ -148,11 +152,12 @@ class Session:
         function = (lambda x: [x]) if isinstance(step.function, str) else self._parts[step.function]
 
         def call() -> None:
-            with np.errstate(all="ignore"):
-                for output, result in zip(outputs, function(*inputs), strict=True):
-                    output[...] = np.asarray(result, output.dtype).reshape(output.shape)
+            for output, result in zip(outputs, function(*inputs), strict=True):
+                fits = type(result) is np.ndarray and result.shape == output.shape
+                output[...] = result if fits else np.asarray(result, output.dtype).reshape(output.shape)
 
-        return call
+        is_exact = all(x.dtype.kind in "Oiub" for x in inputs + outputs) and any(x.dtype.hasobject for x in inputs)
+        return call if is_exact else np.errstate(all="ignore")(call)
 
     def _view(self, region: Region) -> Array:
         space, start, dtype, layout = region

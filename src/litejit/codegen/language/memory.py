@@ -78,6 +78,10 @@ class Pointer:
     def release(self, value: Vec) -> None:
         current().write(f"store atomic {value}, ptr {self.name} release, align {self.dtype.itemsize}")
 
+    def increment(self) -> None:
+        """Atomically adds 1, as a `release`."""
+        current().effect(f"atomicrmw add ptr {self.name}, {type_name(self.dtype, 0)} 1 release")
+
     def swap_if(self, expected: Vec, replacement: Vec) -> Vec:
         """Atomically replaces the expected value. Says whether it was there."""
         pair, _ = current().effect(f"cmpxchg ptr {self.name}, {expected}, {replacement} acq_rel acquire")

@@ -148,6 +148,13 @@ def imag(op: Context, x: Tensor) -> Value:
     return _half_of(x, 32) if x.dtype == np.complex64 else _of_complex(lambda array: array.imag.copy(), x)
 
 
-@operator("COMPLEX_ABS", types="complex", runs="python")
+@operator("COMPLEX_ABS", types="complex", runs="mixed")
 def complex_abs(op: Context, x: Tensor) -> Value:
-    return _of_complex(np.abs, x)
+    def formula(*parts: Expr) -> Expr:
+        """The squares cannot overflow a float64. As in C, an infinite part outweighs a NaN."""
+        a, b = (abs(part).cast(np.float64) for part in parts)
+        return select((a > 1e99) | (b > 1e99), np.inf, scalar.sqrt(a * a + b * b)).cast(np.float32)
+
+    if x.dtype != np.complex64:
+        return _of_complex(np.abs, x)
+    return trace.elementwise(formula, _half_of(x, 0), _half_of(x, 32))

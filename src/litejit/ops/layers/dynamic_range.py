@@ -37,17 +37,23 @@ def quantize_rows(x: Value, asymmetric: bool, depth: int = 1, margins: Margins =
     """A row is the last `depth` axes. The margins are filled with what stands for zero."""
     axes, padded = range(-depth, 0), trace.pad(x, margins) if margins else x
     if not asymmetric:
-        # As integers, the sizes of floats are in order, with NaN above them all.
-        largest = trace.reduce("max", trace.elementwise(lambda e: abs(e).bitcast(np.int32), x), axes, keep_dims=True)
-        reach = trace.elementwise(lambda r: scalar.select(r <= 0, 127, r.bitcast(np.float32)), largest)
+        largest = _largest_bits(trace.elementwise(abs, x), axes, np.int32)
+        reach = trace.elementwise(lambda r: scalar.select(r <= 0, 127, r), largest)
         inverse = trace.elementwise(lambda r: 127 / r, reach)
         steps = trace.elementwise(lambda e, factor: _to_int8(e * factor, -127), padded, inverse)
         return QuantizedRows(steps, trace.elementwise(lambda r: r / 127, reach), None)
-    bounds = trace.reduce("min", x, axes, keep_dims=True), trace.reduce("max", x, axes, keep_dims=True)
+    # Only a lowest value below zero matters, and a highest above. As unsigned and as signed, those bits are largest.
+    bounds = [_largest_bits(x, axes, dtype) for dtype in (np.uint32, np.int32)]
     scale = trace.elementwise(lambda low, high: _step(low, high).cast(np.float32), *bounds)
     zero, inverse = trace.elementwise(_zero_point, *bounds), trace.elementwise(lambda s: 1 / s, scale)
     steps = trace.elementwise(lambda e, factor, z: _to_int8(z + e * factor, -128), padded, inverse, zero)
     return QuantizedRows(steps, scale, trace.cast(zero, np.int32))
+
+
+def _largest_bits(x: Value, axes: range, dtype: type[np.integer]) -> Value:
+    """Floats of one sign are in order as integers, with NaN beyond them all, and integers are compared faster."""
+    largest = trace.reduce("max", trace.elementwise(lambda e: e.bitcast(dtype), x), axes, keep_dims=True)
+    return trace.elementwise(lambda bits: bits.bitcast(np.float32), largest)
 
 
 def _to_int8(x: Expr, lowest: int) -> Expr:

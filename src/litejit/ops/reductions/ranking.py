@@ -17,8 +17,8 @@ from litejit.ops.movement.arguments import known_integer
 
 _NUMBERS = "float32", "float64", "int8", "uint8", "int16", "int32", "int64"
 _TYPES = ", ".join(_NUMBERS)
-_MOST_PASSES = 8
-"""Up to this many of the largest elements are found with a compiled pass over the row for each."""
+_MOST_ROUNDS = 256
+"""Up to this many of the largest elements are found one by one, in generated code."""
 
 
 @operator("ARG_MAX", types=f"{_TYPES}, bool")
@@ -70,8 +70,8 @@ def largest(x: Value, k: int) -> tuple[Value, Value]:
     if not math.prod(shape):
         return trace.constant(np.empty(shape, x.dtype)), trace.constant(np.empty(shape, np.int32))
     keys = trace.elementwise(_descending_key, x)
-    if k <= _MOST_PASSES and x.dtype.itemsize <= 4:
-        indices = _lowest_by_passes(keys, k)
+    if x.dtype.itemsize <= 4 and (k == 1 or (k <= _MOST_ROUNDS and keys.constant is None)):
+        indices = _lowest_in_rounds(keys, k)
     else:
         (indices,) = trace.host(partial(_lowest_by_sorting, k), [keys], [(shape, np.int32)])
     return trace.gather(x, Layout(shape, (*Layout.dense(x.shape).strides[:-1], 0)), indices), indices
@@ -85,7 +85,7 @@ def _arg_extreme(combiner: Literal["min", "max"], x: Tensor, axis: int, output: 
     if x.dtype.kind in "iu" and x.dtype.itemsize <= 2:
         keys = trace.elementwise(_descending_key, x) if combiner == "max" else x
         order = [*(other for other in range(x.rank) if other != axis % x.rank), axis]
-        lowest = _lowest_by_passes(trace.transpose(keys, order), 1)
+        lowest = _lowest_in_rounds(trace.transpose(keys, order), 1)
         return trace.cast(trace.reshape(lowest, lowest.shape[:-1]), output.dtype)
     worst = -np.inf if combiner == "max" else np.inf
     numbers = trace.elementwise(lambda e: select(scalar.equal(e, e), e, worst) if e.dtype.kind == "f" else e, x)
@@ -100,17 +100,41 @@ def _descending_key(x: Expr) -> Expr:
     return select(scalar.equal(x, x), select(x.bitcast(np.int32) < 0, magnitude, -magnitude), 2**31 - 1)
 
 
-def _lowest_by_passes(keys: Value, k: int) -> Value:
+def _lowest_in_rounds(keys: Value, k: int) -> Value:
     """With its index in its low bits each key is distinct, so the next is the lowest above the last."""
     index_bits = (keys.shape[-1] - 1).bit_length()
     dtype = np.min_scalar_type(-(2 ** (8 * keys.dtype.itemsize + index_bits)))
-    positions, highest = trace.arange(keys.shape[-1], dtype), int(np.iinfo(dtype.name).max)
+    positions = trace.arange(keys.shape[-1], dtype)
     distinct = trace.elementwise(lambda key, index: key.cast(dtype) << index_bits | index, keys, positions)
-    found = [trace.reduce("min", distinct, [-1], keep_dims=True)]
-    for _ in range(k - 1):
-        others = trace.elementwise(lambda key, last: select(key > last, key, highest), distinct, found[-1])
-        found.append(trace.reduce("min", others, [-1], keep_dims=True))
-    return trace.elementwise(lambda key: (key & (2**index_bits - 1)).cast(np.int32), trace.concatenate(found, -1))
+    if k == 1:
+        found = trace.reduce("min", distinct, [-1], keep_dims=True)
+    else:
+        rows = trace.reshape(distinct, (-1, keys.shape[-1]))
+        found = trace.reshape(_tournament(rows, k, index_bits), (*keys.shape[:-1], k))
+    return trace.elementwise(lambda key: (key & (2**index_bits - 1)).cast(np.int32), found)
+
+
+def _tournament(keys: Value, k: int, index_bits: int) -> Value:
+    """Each row is cut into groups. A round takes the lowest of their minima, and renews that group's."""
+    (rows, extent), size = keys.shape, 1 << index_bits // 2
+    highest, count = int(np.iinfo(keys.dtype.name).max), -(-extent // size)
+    groups = trace.reshape(trace.pad(keys, [(0, 0), (0, -extent % size)], highest), (rows, count, size))
+
+    def take_lowest(done: Value, minima: Value, found: Value) -> Sequence[Value]:
+        lowest = trace.reduce("min", minima, [1], keep_dims=True)
+        start = trace.elementwise(lambda key: (key & (2**index_bits - size)).cast(np.int32), lowest)
+        group = trace.gather(groups, Layout((rows, size), (count * size, 1)), start)
+        others = trace.elementwise(lambda key, last: select(key > last, key, highest), group, lowest)
+        number = trace.elementwise(lambda first: first >> index_bits // 2, start)
+        return (
+            trace.elementwise(lambda n: n + 1, done),
+            trace.scatter(minima, Layout((rows, 1), (count, 0)), number, trace.reduce("min", others, [1], True)),
+            trace.scatter(found, Layout((rows, 1), (k, 0)), done, lowest),
+        )
+
+    nothing = trace.broadcast_to(keys.dtype.type(0), (rows, k))
+    carried = trace.constant(0, np.int32), trace.reduce("min", groups, [2]), nothing
+    return trace.loop(lambda done, *_: trace.elementwise(lambda n: n < k, done), take_lowest, carried)[2]
 
 
 def _lowest_by_sorting(k: int, keys: Array) -> Sequence[Array]:

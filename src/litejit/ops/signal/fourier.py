@@ -1,4 +1,4 @@
-"""Fourier transforms of real signals, computed in float64 as LiteRT computes them."""
+"""Fourier transforms of real signals, by NumPy."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -44,9 +44,8 @@ def audio_spectrogram(
 
 @np.errstate(all="ignore")
 def _transform(height: int, width: int, x: Array) -> Sequence[Array]:
-    rows = np.fft.rfft(x[..., :height, :width].astype(np.float64), width)
-    whole = rows if height == rows.shape[-2] == 1 else np.fft.fft(rows, height, axis=-2)
-    return [whole.astype(np.complex64)]
+    rows = np.fft.rfft(x[..., :height, :width], width)
+    return [rows if height == rows.shape[-2] == 1 else np.fft.fft(rows, height, axis=-2)]
 
 
 @np.errstate(all="ignore")
