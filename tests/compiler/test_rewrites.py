@@ -54,7 +54,12 @@ def test_winograd_at_the_largest_sums(check, monkeypatch, channels):
 @pytest.mark.cases(3)
 @pytest.mark.parametrize("kind", ["float32", "int8"])
 def test_bands(rng, check, monkeypatch, spy, kind):
-    for name, size in ("LARGE_BYTES", 1), ("BAND_BYTES", int(rng.choice([64, 1024]))), ("LEAST_ROWS", 1):
+    for name, size in (
+        ("LARGE_BYTES", 0),
+        ("SHARED_BYTES", 0),
+        ("BAND_BYTES", int(rng.choice([64, 1024]))),
+        ("LEAST_ROWS", 1),
+    ):
         monkeypatch.setattr(bands, name, size)
     chains, network = spy(bands, "_chain"), Network(rng, kind)
     x = network.operand((network.pick(1, 4), network.pick(4, 12), network.between(1, 9), network.channels()))

@@ -72,3 +72,10 @@ def test_a_call_after_a_failed_one_works():
 def test_a_scalar_string_keeps_its_trailing_zero_bytes():
     graph, text = Graph(), np.array(b"\x08\x00")
     assert_matches_litert(build_model(graph.returns(graph.op("RESHAPE", [Input(text), Const([1])], "STRING"))))
+
+
+def test_a_long_chain_of_shapes_that_depend_on_data():
+    graph, x = Graph(), np.int32([3, 1, 3])
+    for _ in range(1200):
+        x, _ = graph.op("UNIQUE", [x], [np.int32, np.int32])
+    assert run_litejit(build_model(graph.returns(x)))[0].tolist() == [3, 1]

@@ -32,9 +32,10 @@ def _operands() -> list[Pointer]:
 
 
 def _lap(target: Target, last: Pointer, total: Pointer) -> None:
-    """Adds the ticks since the last lap to a total."""
+    """Adds the ticks since the last lap to a total, and 1 to the count that follows it."""
     now = target.ticks()
     total.store(total.load() + now - last.load())
+    (total + 1).store((total + 1).load() + 1)
     last.store(now)
 
 

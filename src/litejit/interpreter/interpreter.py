@@ -116,13 +116,7 @@ class Interpreter:
             run()
             return
         with engine.lock:
-            if main.ready_for == engine.state.version:
-                stage = main.first
-                main.last, start = stage.inputs, stage.session.start
-                if row := start():
-                    stage.session.finish(row)
-            else:
-                main.run()
+            main.run()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of a tensor's value. An inner tensor is computed anew from the inputs of the last run."""

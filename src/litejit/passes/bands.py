@@ -12,12 +12,12 @@ from typing import NamedTuple
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value
 from litejit.graph.scalar import Expr, rewrite, walk
-from litejit.passes.machine import L2_BYTES
+from litejit.passes.machine import L2_BYTES, Machine
 from litejit.passes.schedule import Schedule
 from litejit.passes.steps import READS, Access, Band, Chain, Step, Task, core_of
 
 LARGE_BYTES = L2_BYTES // 4
-"""A smaller value stays in the cache anyway."""
+"""A smaller value stays in the cache anyway. Where the shared cache is quick, so does a larger one."""
 SHARED_BYTES = 8 << 10
 """With threads, a band also keeps its values on one core, and its tasks need no barrier."""
 BAND_BYTES = L2_BYTES // 8
@@ -26,16 +26,17 @@ LEAST_ROWS = 24
 """A product with fewer rows in a band would wait for its weights."""
 
 
-def run_in_bands(schedule: Schedule, threads: int) -> None:
+def run_in_bands(schedule: Schedule, machine: Machine, threads: int) -> None:
     steps, spans = schedule.steps, defaultdict[Value, list[int]](list)
     for position, step in enumerate(steps):
         for access in step.accesses:
             spans[access.value].append(position)
     whole = {*schedule.inputs, *schedule.outputs, *schedule.rewritten}
     ends = {value: (found[0], found[-1]) for value, found in spans.items() if value not in whole}
+    large = SHARED_BYTES if threads > 1 else LARGE_BYTES * (8 if machine.far_bytes >= 32 else 1)
     result, first = list[Step](), 0
     while first < len(steps):
-        replacement, first = _longest_chain(steps, first, ends, threads)
+        replacement, first = _longest_chain(steps, first, ends, large, threads)
         result += replacement
     schedule.steps = result
 
@@ -52,14 +53,13 @@ class _Cut(NamedTuple):
 
 
 def _longest_chain(
-    steps: list[Step], first: int, ends: dict[Value, tuple[int, int]], threads: int
+    steps: list[Step], first: int, ends: dict[Value, tuple[int, int]], large: int, threads: int
 ) -> tuple[list[Step], int]:
     """What replaces the steps from the first on, and where it ends.
 
     A chain grows while a large value that it made is still to be read. Tasks that have nothing to do with
     it go before it.
     """
-    large = LARGE_BYTES if threads == 1 else min(LARGE_BYTES, SHARED_BYTES)
     cuts, before, best = list[_Cut](), list[Task](), ([steps[first]], first + 1)
     for last, step in enumerate(steps[first : first + MOST_STEPS], first):
         if not isinstance(step, Task):

@@ -13,9 +13,9 @@ from litejit.passes.placement import place
 from litejit.passes.products import pack_products
 from litejit.passes.schedule import Schedule, schedule
 from litejit.passes.sharing import share_equal_nodes
+from litejit.passes.signs import store_bytes_as
 from litejit.passes.simplify import simplify
 from litejit.passes.steps import Jump, Label, Task
-from litejit.passes.unsigned import store_bytes_as
 from litejit.passes.winograd import apply_winograd
 
 
@@ -40,7 +40,7 @@ def plan(graph: Graph, machine: Machine, threads: int = 1) -> Plan:
                 limits.check_shape(step.output.layout.shape, limits.MAX_WORKING_RANK)
             scheduled.steps[position] = replace(step, formula=simplify(step.formula, machine))
     place(scheduled)
-    run_in_bands(scheduled, threads)
+    run_in_bands(scheduled, machine, threads)
     buffers = _lifetimes(scheduled)
     offsets, size = pack(list(buffers.values()))
     with blame("the model's intermediate tensors"):

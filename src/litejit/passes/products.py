@@ -13,8 +13,8 @@ from litejit.graph.primitives import Contract, Depthwise
 from litejit.graph.scalar import Array, DType, Expr
 from litejit.passes.machine import L1_BYTES, Machine, ceil_div
 from litejit.passes.rebuild import Producers, copied, rebuild
+from litejit.passes.signs import flip
 from litejit.passes.tiling import best_split
-from litejit.passes.unsigned import flip
 
 MAX_UNROLLED_TAPS = 128
 """Bounds the code of a depthwise kernel, and keeps its sums of 16 x 9 bit products within int32."""

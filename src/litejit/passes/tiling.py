@@ -33,7 +33,7 @@ def best_tile(
 
     def cycles(rows: int, block: int) -> float:
         weight_load = 1.0 if block * steps * machine.vector_bytes <= L1_BYTES * 0.8 else 2.5
-        step = max(rows * block / 2, (rows + block * weight_load) / 1.8, LATENCY) + (rows + block * weight_load) / 16
+        step = max(rows * block / 2, (rows + block * weight_load) / 1.95, LATENCY) + (rows + block * weight_load) / 16
         # Bytes are narrowed four registers at a time. A small tile's epilogue overlaps the next tile's products.
         finished = ceil_div(rows * block, 4) * 4 if integers else rows * block
         return steps * step + (2 if rows * block <= 16 else 3) * finished + 6 if block else 0
@@ -76,5 +76,5 @@ def _splits(machine: Machine, rows: int, channels: int, runs: int, run: int, gro
         panels, steps = ceil_div(channels * split, machine.lanes), runs * ceil_div(run, split * group)
         width = ceil_div(min(rows, 420), machine.rows_at_once(split, group))
         tile = best_tile(machine, 1, width, panels, steps, group > 1)
-        finishing = -1.3 * panels * (1 - 1 / split)
+        finishing = -0.5 * panels * max(1 - 2 / split, 0)
         yield tile.cycles * rows / min(rows, 420) + rows * finishing + (split > 1) * 0.06 * tile.cycles, split

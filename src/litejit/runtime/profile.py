@@ -38,42 +38,38 @@ def profile(session: Session, state: State, cpu: Cpu) -> list[StepProfile]:
     functions = probe_functions(target)
     probes = Library(compile_object(functions.values(), cpu), list(functions))
     steps = session.program.steps
-    ticks = padded_zeros(Type((len(steps) + 3,), np.dtype(np.int64)))
+    ticks = padded_zeros(Type((len(steps) + 3, 2), np.dtype(np.int64)))
     timed = copy.copy(session)
     timed.program = dataclasses.replace(session.program, steps=_with_laps(steps))
     timed.kernels = session.kernels | probes.addresses
     timed.bind(state, [ticks])
 
     timed.run()
-    laps, first_tick, start = [], int(ticks[0]), time.perf_counter()
+    laps, first_tick, start = [], int(ticks[0, 0]), time.perf_counter()
     while (elapsed := time.perf_counter() - start) < SECONDS:
         ticks[1:] = 0
         timed.run()
         laps.append(ticks[2:].copy())
-    overhead, *seconds = np.median(laps, axis=0) * elapsed / (int(ticks[0]) - first_tick)
+    totals, (_, *counts) = np.median(laps, axis=0).T
+    overhead, *seconds = totals * elapsed / (int(ticks[0, 0]) - first_tick)
 
     machine = target.machine
     sizes = {step.element_size for step in steps if step.macs}
     peaks = {size: _peak(probes.addresses[f"peak{size}"], machine.lanes * machine.group(size)) for size in sizes}
-    return [
-        StepProfile(
-            step.origin,
-            tuple(step.shape),
-            net,
-            step.macs,
-            step.macs / net / peaks[step.element_size] if step.macs else None,
-        )
-        for step, gross in zip(steps, seconds, strict=True)
-        if step.origin and gross
-        for net in [max(float(gross - overhead), 1e-9)]
-    ]
+    profiles = []
+    for step, gross, count in zip(steps, seconds, map(int, counts), strict=True):
+        if step.origin and count:
+            net, macs = max(float(gross - overhead * count), 1e-9), step.macs * count
+            share = macs / net / peaks[step.element_size] if macs else None
+            profiles.append(StepProfile(step.origin, tuple(step.shape), net, macs, share))
+    return profiles
 
 
 def _with_laps(steps: list[Step]) -> list[Step]:
     """Two laps come first: one starts the clock, and one times a lap. Each step's jump moves to its lap."""
 
     def lap(total: int, following: int) -> Step:
-        return Step(following, symbol="lap", operands=((-1, 0), (-1, 8 * total)))
+        return Step(following, symbol="lap", operands=((-1, 0), (-1, 16 * total)))
 
     timed = [lap(1, 1), lap(2, 2)]
     for position, step in enumerate(steps):

@@ -122,12 +122,16 @@ class Runner:
 
     def run(self) -> None:
         state, stage = self.engine.state, self.first
-        if stage is None or self.ready_for != state.version:
-            stage = self.prepared()
-            stage.bind()
-            if stage.session and stage.outline.stop is None and not self._inputs_are_viewed:
-                self.ready_for = state.version
-                self.atomic_for = state.version if stage.session.atomic_run else -1
+        if self.ready_for == state.version and stage and (session := stage.session):
+            self.last, start = stage.inputs, session.start
+            if row := start():
+                session.finish(row)
+            return
+        stage = self.prepared()
+        stage.bind()
+        if stage.session and stage.outline.stop is None and not self._inputs_are_viewed:
+            self.ready_for = state.version
+            self.atomic_for = state.version if stage.session.atomic_run else -1
         self.last = _copies(stage.inputs) if self._inputs_are_viewed else stage.inputs
         stage.run()
         if stage.outline.stop is not None:
@@ -171,7 +175,7 @@ class Runner:
             folded, needed = stage.segment.folded, stage.segment.needed
             live |= run_operator(engine.model, self.index, stop, live | folded, engine.state, self._call)
             types = {i: Type(x.shape, x.dtype) for i, x in live.items() if i in needed and i not in folded}
-            stage = self._stage(stage.facts, stop + 1, types, folded)
+            stage = self._stage(stage.name, stop + 1, types, folded)
             for index, array in stage.inputs.items():
                 array[...] = live[index]
             stage.run()
@@ -181,9 +185,7 @@ class Runner:
         self.arrays.update(results)
         self.shapes.update((index, array.shape) for index, array in results.items())
 
-    def _stage(
-        self, after: Specialisation | None, start: int, types: Mapping[int, Type], folded: Mapping[int, Array]
-    ) -> Stage:
+    def _stage(self, after: str | None, start: int, types: Mapping[int, Type], folded: Mapping[int, Array]) -> Stage:
         key = after, start, tuple(types.items())
         stage = self._stages.pop(key, None)
         if stage is None or not stage.fits_state():

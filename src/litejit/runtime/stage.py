@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import hashlib
 import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
@@ -34,7 +35,8 @@ class Specialisation(NamedTuple):
 
     subgraph: int
     keep: tuple[int, ...]
-    previous: Specialisation | None
+    previous: str | None
+    """The `name` of the stage before."""
     start: int
     inputs: tuple[tuple[int, Type], ...]
     variables: tuple[tuple[str, Variable], ...]
@@ -90,6 +92,10 @@ class Stage:
         from litejit.passes.lengths import masked
 
         return dataclasses.replace(segment, graph=masked(segment.graph, masks))
+
+    @functools.cached_property
+    def name(self) -> str:
+        return hashlib.sha256(repr(self.facts).encode()).hexdigest()
 
     @property
     def _key(self) -> str:
@@ -150,7 +156,10 @@ class Stage:
             if (program := Program.load(key)) is None:
                 from litejit.runtime.compiler import compile_graph
 
-                program = compile_graph(self.segment.graph, self.outline, cpu, self.engine.threads)
+                try:
+                    program = compile_graph(self.segment.graph, self.outline, cpu, self.engine.threads)
+                except MemoryError as error:
+                    raise RuntimeError("There is not enough memory to compile the model.") from error
                 program.save(key)
             return program
 
