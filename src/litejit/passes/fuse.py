@@ -105,7 +105,8 @@ class Fuser:
             core = Expr("product", dtype, (x.load(), weights.load(), start.broadcast(shape).load()), depth)
         else:
             assert isinstance(node.primitive, PackedDepthwise)
-            core = Expr("depthwise", dtype, (x.load(), weights.load(), start.broadcast(shape).load()))
+            heavy = scalar.literal(node.primitive.heavy, np.int64)
+            core = Expr("depthwise", dtype, (x.load(), weights.load(), start.broadcast(shape).load(), heavy))
         return Pending(core, shape, (node.origin,), core)
 
     def _map(self, node: Node, formula: Expr) -> Pending:

@@ -18,6 +18,7 @@ from litejit.passes.tiling import best_split
 
 MAX_UNROLLED_TAPS = 128
 """Bounds the code of a depthwise kernel, and keeps its sums of 16 x 9 bit products within int32."""
+HEAVY_BITS = 32
 FEW_ROWS = 32
 """For fewer rows, packing weights in every run may cost more than it saves."""
 STREAMING_ROWS = 4
@@ -42,8 +43,12 @@ class PackedContract(Primitive):
 
 @dataclass(frozen=True)
 class PackedDepthwise(Primitive):
-    """Depthwise on constant weights [term, channel, row, column]: a sum of terms, with a last row of zeros."""
+    """Depthwise on constant weights [term, channel, row, column]: a sum of terms, with a last row of zeros.
 
+    `heavy` has a bit for each vector of channels in which the later terms are not all zero. It wraps around.
+    """
+
+    heavy: int
     folds = False
 
     def infer(self, windows: Value, weights: Value, start: Value) -> Sequence[Type]:
@@ -100,7 +105,10 @@ class _Packer:
             windows, centered = self._multiplicand(windows), taps_array.astype(np.int16) - depthwise.weight_zero
             start = _corrected(start, trace.constant(centered), depthwise.x_zero, 0, 2)
             terms = _byte_terms(centered) if windows.dtype.itemsize == 1 else [centered]
-        return trace.emit(PackedDepthwise(), windows, np.pad(terms, ((0, 0), (0, 0), (0, 1), (0, 0))), start)[0]
+        vectors = np.flatnonzero(np.any(terms[1:], axis=(0, 2, 3))) if terms[1:] else np.arange(0)
+        vectors //= self.machine.lanes * self.machine.group(windows.dtype.itemsize)
+        heavy = sum({1 << vector % HEAVY_BITS for vector in vectors.tolist()})
+        return trace.emit(PackedDepthwise(heavy), windows, np.pad(terms, ((0, 0), (0, 0), (0, 1), (0, 0))), start)[0]
 
     def _widened(self, contract: Contract, x: Value, weights: Value, start: Value) -> Value:
         """Sums in int32 what provably fits there: all of it, or else each byte of x by itself."""

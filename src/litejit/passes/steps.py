@@ -7,7 +7,7 @@ gather     The element of an access, moved by its argument, which is a load of i
 scatter    At the root only: stores the first argument, moved by the second. The detail is the combiner or None.
 reduce     Combines its argument, whose loads have extra last axes. The detail is (combiner, their shape).
 product    PackedContract of three loads. The detail is the number of depth axes.
-depthwise  PackedDepthwise of three loads.
+depthwise  PackedDepthwise of three loads, and its `heavy` as a literal.
 transform  Transform of one load. The detail is its formulas.
 scale      The whole part of x * high + (x * low + offset): see `requantize`. The low term may be absent.
 add_pairs  The first argument plus the products of the 16-bit halves of the other two.

@@ -16,15 +16,17 @@ import numpy as np
 from litejit.codegen.kernels.frame import Block, Frame, Place, grid, tile_origin
 from litejit.codegen.kernels.lanes import Offsets, zip_halves
 from litejit.codegen.kernels.reduction import finish
-from litejit.codegen.language import Index, Vec, concatenate, loop
+from litejit.codegen.language import Index, Vec, concatenate, constant, loop, when
 from litejit.graph.scalar import Array, Expr
 from litejit.passes.machine import ceil_div
+from litejit.passes.products import HEAVY_BITS
 
 
 class Depthwise:
     def __init__(self, frame: Frame, core: Expr) -> None:
         self.frame, self.core = frame, core
-        self.x, self.weights, self.start = (load.detail for load in core.args)
+        self.x, self.weights, self.start = (load.detail for load in core.args[:3])
+        self.heavy: int = core.args[3].number
         windows = frame.operands[self.x]
         _, self.height, self.width, self.channels, self.rows, self.columns = windows.shape
         self.strides, self.terms = windows.strides, frame.operands[self.weights].shape[0]
@@ -48,7 +50,19 @@ class Depthwise:
             for kind, (_, width), count in zip(kinds, best, across, strict=True):
                 with nullcontext(*given) if given else loop(0, count) as x, loop(0, kind.total) as number:
                     corner = tile_origin([batch, y, x], self.frame.kernel.shape[:3], (1, height, width))
-                    self._write_tile(corner, height, width, kind._replace(number=number))
+                    block = kind._replace(number=number)
+                    for terms, condition in self._cases(block):
+                        with nullcontext() if condition is None else when(condition):
+                            self._write_tile(corner, height, width, block, terms)
+
+    def _cases(self, block: Block) -> list[tuple[int, Vec | None]]:
+        """How many terms a block needs, and when. Weights beyond int8 are rare, so most need one."""
+        first = block.first // self.lanes
+        flags = {self.heavy >> (first + number) % HEAVY_BITS & 1 for number in range(block.total)}
+        if len(flags) == 1:
+            return [(self.terms if 1 in flags else 1, None)]
+        flag = constant(self.heavy, np.int64) >> (block.number + first) % HEAVY_BITS & 1
+        return [(1, flag.equals(0)), (self.terms, flag.equals(1))]
 
     def _row_groups(self, height: int) -> list[list[int]]:
         """The offsets of the input rows that a tile reads, in the groups that are interleaved."""
@@ -81,7 +95,7 @@ class Depthwise:
         cycles = max((products + others) / 3 + loads / 4, products / 2, 4 * self.columns * columns / height)
         return cycles * ceil_div(self.height, height) * ceil_div(self.width, width)
 
-    def _write_tile(self, corner: list[Index], height: int, width: int, block: Block) -> None:
+    def _write_tile(self, corner: list[Index], height: int, width: int, block: Block, terms: int) -> None:
         frame = self.frame
         origin, one_row = [*corner, block.start], grid((1, 1, width, block.size))
         vectors = [
@@ -112,7 +126,7 @@ class Depthwise:
                 for y in range(height):
                     if min(taps := self._taps(y, rows)) < self.rows:
                         for v, column in uses:
-                            sums[y, v] = self._add(sums[y, v], inputs, steps[v], taps, column, block)
+                            sums[y, v] = self._add(sums[y, v], inputs, steps[v], taps, column, block, terms)
 
         for (y, v), parts in sums.items():
             if len(vectors[v].steps) == self.lanes:
@@ -122,13 +136,20 @@ class Depthwise:
                 finish(frame, self.core, place, concatenate(parts).shuffle(np.argsort(order)[: place.lanes].tolist()))
 
     def _add(
-        self, sums: list[Vec], inputs: Sequence[Vec], steps: Array, taps: list[int], column: int, block: Block
+        self,
+        sums: list[Vec],
+        inputs: Sequence[Vec],
+        steps: Array,
+        taps: list[int],
+        column: int,
+        block: Block,
+        terms: int,
     ) -> list[Vec]:
         """Adds one column of the window to the registers of one vector."""
         frame = self.frame
         term_stride, channel_stride, row_stride, column_stride = frame.operands[self.weights].strides
         offsets = steps[:, -1:] * channel_stride + np.multiply(taps, row_stride) + column * column_stride
-        for term in range(self.terms):
+        for term in range(terms):
             parts = (offsets + term * term_stride).reshape(self.group, -1).tolist()
             weights = [frame.load_in_order(self.weights, tuple(part), block, channel_stride) for part in parts]
             sums = [frame.target.multiply_add(*operands) for operands in zip(sums, inputs, weights, strict=True)]
