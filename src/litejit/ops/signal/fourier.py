@@ -1,5 +1,6 @@
 """Fourier transforms of real signals, by NumPy."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -20,7 +21,9 @@ def rfft2d(op: Context, x: Tensor, fft_length: Tensor) -> Value:
     height, width = known_integers(fft_length, "the lengths", 2)
     require(min(height, width) > 0, f"the lengths {[height, width]} must be positive")
     shape = (*x.shape[:-2], height, width // 2 + 1)
-    return trace.host(partial(_transform, height, width), [x], [(shape, np.complex64)])[0]
+    # NumPy stays in float32, which is much quicker, only when it has to scale the result.
+    scaled = trace.elementwise(lambda element: element * math.sqrt(width), x)
+    return trace.host(partial(_transform, height, width), [scaled], [(shape, np.complex64)])[0]
 
 
 @operator("AudioSpectrogram", types="float32", runs="python")
@@ -44,7 +47,7 @@ def audio_spectrogram(
 
 @np.errstate(all="ignore")
 def _transform(height: int, width: int, x: Array) -> Sequence[Array]:
-    rows = np.fft.rfft(x[..., :height, :width], width)
+    rows = np.fft.rfft(x[..., :height, :width], width, norm="ortho")
     return [rows if height == rows.shape[-2] == 1 else np.fft.fft(rows, height, axis=-2)]
 
 
