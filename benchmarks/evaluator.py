@@ -13,6 +13,7 @@ os.environ.update(LITEJIT_TARGET="numpy", OPENBLAS_NUM_THREADS="1")  # NumPy rea
 
 import numpy as np
 from ai_edge_litert import interpreter as litert
+from models import random_input
 
 import litejit
 
@@ -20,8 +21,7 @@ import litejit
 def milliseconds(interpreter):
     interpreter.allocate_tensors()
     for details in interpreter.get_input_details():
-        values = np.random.default_rng(0).uniform(0, 127, details["shape"])
-        interpreter.set_tensor(details["index"], values.astype(details["dtype"]))
+        interpreter.set_tensor(details["index"], random_input(details, 1, np.random.default_rng(0)))
     return 1e3 * min(timeit.repeat(interpreter.invoke, timer=time.process_time, number=1, repeat=10))
 
 

@@ -145,7 +145,7 @@ def test_predictor_reads_pixels_paths_and_arrays(photos):
         ("*.jpg --output out.csv", "*.jpg: no pictures, sounds or arrays found"),
         ("*.wav --output out.csv", "not one waveform"),
         ("picture.png --output out.txt", "must end in .jsonl, .csv or .parquet"),
-        ("picture.png --output missing/out.csv", "No such file"),
+        ("picture.png --output missing/out.csv", "there is no folder missing"),
         ("picture.png --output out.csv --labels two.txt", "the model scores 10 classes"),
         ("picture.png --output out.csv --mean 1,2", "--mean has 2 values"),
         ("picture.png --output out.csv --hop 1", "no input is a sound"),

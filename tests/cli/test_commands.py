@@ -81,6 +81,8 @@ def test_no_arguments_list_the_commands(succeeds):
         ("run echo.tflite example0.npy --mean 1", "no input is a picture"),
         ("run echo.tflite example0.npy --output echo.tflite", "does not end in .npz"),
         ("run echo.tflite example0.npy --output missing/out.npz", "missing/out.npz: No such file"),
+        ("run echo.tflite example0.npy --draw mask", "mask does not end in a picture's suffix"),
+        ("compile echo.tflite -o out --input_shape 1,,2", "'1,,2' is not like"),
         ("benchmark echo.tflite --num_runs 0", "--num_runs"),
         ("benchmark custom.tflite", "NoSuchOperator"),
     ],

@@ -5,8 +5,10 @@ import sys
 import time
 from pathlib import Path
 
+import flatbuffers
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from support import Const, Graph, Input, build_model, one_operator
 
 from litejit.cli import main, progress
@@ -51,6 +53,18 @@ def test_inspect(model, succeeds):
     assert (report["file_bytes"], report["constant_bytes"]) == (Path(model).stat().st_size, 64 * 4 * 4)
     assert report["arena_bytes"] > 0 and report["unsupported"] == [] and len(report["subgraphs"][0]["tensors"]) == 6
     assert "Signature serve" in succeeds("inspect", model, "--tensors")
+
+
+def test_inspect_counts_a_shared_buffer_once(succeeds):
+    constants = [Const(np.ones(64, np.float32)) for _ in range(2)]
+    content = one_operator("ADD", constants, np.float32)
+    model = schema.ModelT.InitFromPackedBuf(content)
+    first, second = (tensor for tensor in model.subgraphs[0].tensors if tensor.buffer)
+    second.buffer = first.buffer
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    Path("shared.tflite").write_bytes(builder.Output())
+    assert json.loads(succeeds("inspect", "shared.tflite", "--json")[0])["constant_bytes"] == 64 * 4
 
 
 def test_inspect_names_what_is_unsupported(succeeds):

@@ -97,7 +97,7 @@ def test_a_signature_and_other_shapes(rng, export):
         (one_operator("RESHAPE", [np.array([b"a"], object), Const(np.int32([1]))], object), {}, "type STRING"),
         (NEGATE, {"target": "numpy"}, "no target 'numpy': choose from generic"),
         (NEGATE, {"system": "dos"}, "no system 'dos'"),
-        (NEGATE, {"signature": "x"}, "no signature 'x'"),
+        (NEGATE, {"signature": "x"}, "Invalid signature_key 'x'"),
         (NEGATE, {"input_shapes": [[1], [2]]}, "one shape for each of the 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

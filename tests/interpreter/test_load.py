@@ -85,3 +85,12 @@ def test_signatures_share_variables():
         model.signature("get")()
     with pytest.raises(ValueError, match="'put'"):
         model.signature("take")
+    with pytest.raises(ValueError, match="'put'"):
+        model.interpreter.profile("take")
+
+
+def test_wrong_sources_are_named():
+    with pytest.raises(ValueError, match="path or its bytes, not None"):
+        litejit.load(None)
+    with pytest.raises(TypeError, match="as `model_content`"):
+        litejit.Interpreter(one_operator("ABS", [np.float32([1])], np.float32))

@@ -59,6 +59,8 @@ def score(
         raise ValueError(f"--workers must be at least 1, not {workers}")
     if output.exists() and any(os.path.exists(path) and output.samefile(path) for path in given):
         raise ValueError(f"{output} is both an input and the output")
+    if not output.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {output}: there is no folder {output.parent}")
     write, scorer = writer_for(output), Scorer(job)
     draft = output.with_name(f"{output.name}.resume-draft")
     try:

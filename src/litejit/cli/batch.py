@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from litejit.cli import flags
-from litejit.cli.loaded_model import ModelArgument
 from litejit.cli.progress import counting
 from litejit.cli.terminal import print_error, print_json, print_line
 from litejit.media.options import Options
@@ -16,7 +15,7 @@ SOME_INPUTS_FAILED = 3
 
 
 def batch(
-    model_path: ModelArgument,
+    model_path: flags.ModelPath,
     inputs: Annotated[list[str], typer.Argument(metavar="INPUTS", help="Files, folders and quoted globs.")],
     output: Annotated[Path, typer.Option(metavar="FILE", help="A .jsonl, .csv or .parquet file.")],
     labels: flags.Labels = None,

@@ -12,7 +12,7 @@ import typer
 
 from litejit.cli import flags
 from litejit.cli.litert import blaming_litert, open_in_litert
-from litejit.cli.loaded_model import ShownModel, ThreadsOption
+from litejit.cli.progress import ModelWithProgress
 from litejit.cli.shapes import InputLayer, InputLayerShape, resized_inputs
 from litejit.cli.terminal import format_duration, format_size, print_json, print_line, print_table
 from litejit.media.inputs import make_up_inputs
@@ -27,7 +27,7 @@ _PERCENTILES = {"min": 0, "median": 50, "p90": 90, "p99": 99, "max": 100}
 def benchmark(
     model_path: Annotated[Path | None, typer.Argument(metavar="MODEL", help="A .tflite file.")] = None,
     graph: Annotated[Path | None, typer.Option(metavar="MODEL", help="The same, as benchmark_model takes it.")] = None,
-    num_threads: ThreadsOption = 1,
+    num_threads: flags.Threads = 1,
     num_runs: Annotated[int, typer.Option("--num_runs", min=1, help="Runs to time.")] = 100,
     warmup_runs: Annotated[int, typer.Option("--warmup_runs", min=0, help="Untimed runs before those.")] = 10,
     input_layer: InputLayer = None,
@@ -42,7 +42,7 @@ def benchmark(
     if not (path := model_path or graph) or (model_path and graph):
         raise typer.BadParameter("give one model, as MODEL or as --graph")
     start = time.perf_counter()
-    model = ShownModel(path, num_threads)
+    model = ModelWithProgress(path, num_threads)
     tensors = resized_inputs(model, input_layer, input_layer_shape)
     model.compile([tensor.shape for tensor in tensors])
     load_seconds = time.perf_counter() - start

@@ -8,8 +8,7 @@ import typer
 
 from litejit.cli import flags
 from litejit.cli.litert import blaming_litert, open_in_litert
-from litejit.cli.loaded_model import ModelArgument, ShownModel
-from litejit.cli.run import InputsArgument
+from litejit.cli.progress import ModelWithProgress
 from litejit.cli.shapes import InputLayer, InputLayerShape, resized_inputs
 from litejit.cli.terminal import print_json, print_line
 from litejit.media.inputs import InputReader, make_up_inputs
@@ -22,8 +21,8 @@ _SMALLEST_SCALE = 1e-2
 
 
 def compare(
-    model_path: ModelArgument,
-    input_paths: InputsArgument = None,
+    model_path: flags.ModelPath,
+    input_paths: flags.InputPaths = None,
     tolerance: Annotated[
         float, typer.Option(min=0, help="The share of a float tensor's largest value by which it may differ.")
     ] = 1e-4,
@@ -35,7 +34,7 @@ def compare(
     as_json: flags.Json = False,
 ) -> None:
     """Check a model against LiteRT's reference kernels, and name the first tensor that differs."""
-    model = ShownModel(model_path)
+    model = ModelWithProgress(model_path)
     if input_paths and input_layer_shape:
         raise typer.BadParameter("the input files have shapes of their own", param_hint="--input_layer_shape")
     if input_paths:
@@ -45,7 +44,7 @@ def compare(
         arrays = make_up_inputs(resized_inputs(model, input_layer, input_layer_shape))
     peer = open_in_litert(model.content, arrays, "BUILTIN_REF", experimental_preserve_all_tensors=True)
     # Keeping every tensor prevents fusion, so the outputs come from a model compiled as usual.
-    unfused = ShownModel(model.content, experimental_preserve_all_tensors=True)
+    unfused = ModelWithProgress(model.content, experimental_preserve_all_tensors=True)
     model.run(arrays)
     unfused.run(arrays)
     with blaming_litert():
@@ -56,7 +55,7 @@ def compare(
     inner = [index for index in makers if main.tensors[index].type not in ("RESOURCE", "VARIANT")]
     inner = [index for index in inner if _get(peer, index) is not None]
 
-    def differences(ours: ShownModel, indices: Iterable[int]) -> list[dict[str, Any]]:
+    def differences(ours: ModelWithProgress, indices: Iterable[int]) -> list[dict[str, Any]]:
         gaps = ((i, _difference(np.asarray(ours.interpreter.get_tensor(i)), _get(peer, i), tolerance)) for i in indices)
         return [
             {"index": i, "name": main.tensors[i].name, "operator": makers.get(i), "how": gap} for i, gap in gaps if gap

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from litejit.cli.loaded_model import ModelArgument
+from litejit.cli import flags
+from litejit.cli.shapes import parse_shape
 from litejit.cli.terminal import print_line
 
 
 def compile_model(
-    model_path: ModelArgument,
+    model_path: flags.ModelPath,
     folder: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")],
     target: Annotated[
         str | None,
@@ -26,16 +27,9 @@ def compile_model(
     """Write a model as an object file and a C header, which run without Python."""
     from litejit.export import export_model
 
-    shapes = [_shape(text) for text in input_shapes] if input_shapes else None
+    shapes = [parse_shape(text, "--input_shape") for text in input_shapes] if input_shapes else None
     exported = export_model(
         model_path, folder, target=target, system=system, name=name, signature=signature, input_shapes=shapes
     )
     print_line(f"{exported.object_file}: {exported.object_file.stat().st_size:,} bytes for {exported.target}")
     print_line(f"{exported.header}: needs an arena of {exported.arena_bytes:,} bytes")
-
-
-def _shape(text: str) -> list[int]:
-    try:
-        return [int(extent) for extent in text.split(",") if extent.strip()]
-    except ValueError:
-        raise ValueError(f"--input_shape takes numbers with commas between them, not {text!r}.") from None

@@ -7,7 +7,7 @@ import numpy as np
 
 from litejit.cli import flags
 from litejit.cli.benchmark import time_runs
-from litejit.cli.loaded_model import ShownModel
+from litejit.cli.progress import ModelWithProgress
 from litejit.cli.terminal import format_duration, print_json, print_table
 from litejit.media.inputs import InputReader
 from litejit.media.labels import read_labels
@@ -22,7 +22,7 @@ def demo(as_json: flags.Json = False) -> None:
     """Classify a bundled picture with a bundled model."""
     picture_path, options = str(_FILES / "picture.png"), Options(read_labels(_FILES / "labels.txt"))
     start = time.perf_counter()
-    model = ShownModel(_FILES / "model.tflite")
+    model = ModelWithProgress(_FILES / "model.tflite")
     model.compile([tensor.shape for tensor in model.inputs])
     load_seconds = time.perf_counter() - start
 

@@ -1,4 +1,4 @@
-"""The flags that several commands share."""
+"""The arguments and flags that several commands share."""
 
 import math
 from collections.abc import Sequence
@@ -19,6 +19,12 @@ def _numbers(text: str) -> tuple[float, ...]:
     return numbers
 
 
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .tflite file.")]
+InputPaths = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="INPUT", help="A picture, sound or .npy file for each input, in order, or one .npz file."),
+]
+Threads = Annotated[int, typer.Option("--num_threads", min=1, help="Threads to run on.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 Labels = Annotated[Path | None, typer.Option(metavar="FILE", help="Names of the classes, if the model has none.")]
 Top = Annotated[int | None, typer.Option(min=1, help="The most classes, objects or segments to give.")]

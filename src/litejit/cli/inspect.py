@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from litejit.cli import flags
-from litejit.cli.loaded_model import ModelArgument
 from litejit.cli.progress import waiting
 from litejit.cli.shapes import InputLayer, InputLayerShape, resized_inputs
 from litejit.cli.terminal import format_size, print_json, print_line, print_table
@@ -18,7 +18,7 @@ from litejit.runtime import Engine, Runner
 
 
 def inspect(
-    model_path: ModelArgument,
+    model_path: flags.ModelPath,
     tensors: Annotated[bool, typer.Option("--tensors", help="List every tensor and operator.")] = False,
     input_layer: InputLayer = None,
     input_layer_shape: InputLayerShape = None,
@@ -30,10 +30,9 @@ def inspect(
     loaded = LoadedModel(model_path)
     model, main = loaded.file, loaded.file.subgraphs[0]
     counts = Counter(node.name for subgraph in model.subgraphs for node in subgraph.operators)
-    constants = {id(t.data): t.data.nbytes for each in model.subgraphs for t in each.tensors if t.data is not None}
     report = {
         "file_bytes": len(model.content),
-        "constant_bytes": sum(constants.values()),
+        "constant_bytes": _constant_bytes(model),
         **_try_compiling(model, resized_inputs(loaded, input_layer, input_layer_shape)),
         "inputs": [_tensor(main, index) for index in main.inputs],
         "outputs": [_tensor(main, index) for index in main.outputs],
@@ -53,6 +52,12 @@ def inspect(
     if tensors:
         report["subgraphs"] = list(map(_subgraph, model.subgraphs))
     (print_json if as_json else _print_report)(report)
+
+
+def _constant_bytes(model: Model) -> int:
+    """A buffer counts once, however many tensors share it."""
+    stored = sorted((t.data for each in model.subgraphs for t in each.tensors if t.data), key=len)
+    return sum({np.frombuffer(data, np.uint8).ctypes.data: data.nbytes for data in stored}.values())
 
 
 def _try_compiling(model: Model, inputs: Sequence[Tensor]) -> dict[str, Any]:

@@ -5,7 +5,17 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 
+from litejit.media.loaded_model import LoadedModel
+
 PATIENCE_SECONDS = 0.5
+
+
+class ModelWithProgress(LoadedModel):
+    """Shows progress while a long compile lasts."""
+
+    def _allocate(self) -> None:
+        with waiting("Compiling"):
+            super()._allocate()
 
 
 @contextlib.contextmanager

@@ -7,8 +7,8 @@ import numpy as np
 import typer
 
 from litejit.cli import flags
-from litejit.cli.loaded_model import ModelArgument, ShownModel, ThreadsOption
 from litejit.cli.outputs import print_outputs
+from litejit.cli.progress import ModelWithProgress
 from litejit.cli.terminal import print_json, print_line
 from litejit.media.arrays import write_npz
 from litejit.media.drawing import draw
@@ -17,15 +17,10 @@ from litejit.media.labels import read_labels
 from litejit.media.options import Options
 from litejit.media.outputs import OutputReader
 
-InputsArgument = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="INPUT", help="A picture, sound or .npy file for each input, in order, or one .npz file."),
-]
-
 
 def run(
-    model_path: ModelArgument,
-    input_paths: InputsArgument = None,
+    model_path: flags.ModelPath,
+    input_paths: flags.InputPaths = None,
     labels: flags.Labels = None,
     top: flags.Top = None,
     threshold: flags.Threshold = Options.threshold,
@@ -39,7 +34,7 @@ def run(
     drawing: Annotated[
         Path | None, typer.Option("--draw", metavar="PICTURE", help="Save the input with its objects or mask drawn.")
     ] = None,
-    num_threads: ThreadsOption = 1,
+    num_threads: flags.Threads = 1,
     as_json: flags.Json = False,
 ) -> None:
     """Run a model on one input and show its outputs."""
@@ -47,13 +42,15 @@ def run(
     pictures = [path for path in paths if kind_of(path) in ("picture", None)]
     if output and output.suffix.lower() != ".npz":
         raise typer.BadParameter(f"{output} does not end in .npz", param_hint="--output")
+    if drawing and kind_of(str(drawing)) != "picture":
+        raise typer.BadParameter(f"{drawing} does not end in a picture's suffix, such as .png", param_hint="--draw")
     if drawing and not pictures:
         raise typer.BadParameter("no input is a picture", param_hint="--draw")
     for target in filter(None, (output, drawing)):
         if target.exists() and any(map(target.samefile, paths)):
             raise ValueError(f"{target} is an input, and would be overwritten")
     options = Options(read_labels(labels) if labels else None, top, threshold, raw, mean, std, sample_rate, window, hop)
-    model, reader, saved = ShownModel(model_path, num_threads), None, []
+    model, reader, saved = ModelWithProgress(model_path, num_threads), None, []
     for place, arrays in InputReader(model, options).read_files(paths):
         outputs = model.run(arrays)
         reader = reader or OutputReader(model, options, wants_mask=drawing is not None)

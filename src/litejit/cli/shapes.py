@@ -1,4 +1,4 @@
-"""`--input_layer` and `--input_layer_shape`, spelt as in LiteRT's benchmark_model."""
+"""Shapes on the command line. `--input_layer` and `--input_layer_shape` are spelt as in LiteRT's benchmark_model."""
 
 import dataclasses
 from typing import Annotated
@@ -16,15 +16,18 @@ InputLayerShape = Annotated[
 ]
 
 
+def parse_shape(text: str, flag: str) -> tuple[int, ...]:
+    """An empty text is a scalar's shape."""
+    extents = text.split(",") if text else []
+    if not all(extent.strip().isdecimal() and int(extent) < 1 << 31 for extent in extents):
+        raise typer.BadParameter(f"'{text}' is not like 1,224,224,3", param_hint=flag)
+    return tuple(map(int, extents))
+
+
 def resized_inputs(model: LoadedModel, names: str | None, shapes: str | None) -> list[Tensor]:
     """Without names, the shapes are for the inputs in order."""
     tensors = list(model.inputs)
-    try:
-        sizes = [tuple(map(int, shape.split(","))) for shape in shapes.split(":")] if shapes else []
-    except ValueError:
-        sizes = [(-1,)]
-    if not all(0 <= size < 1 << 31 for shape in sizes for size in shape):
-        raise typer.BadParameter(f"'{shapes}' is not like 1,224,224,3 or 1,8:1,4", param_hint="--input_layer_shape")
+    sizes = [parse_shape(shape, "--input_layer_shape") for shape in shapes.split(":")] if shapes else []
     positions = [_position(model, name) for name in names.split(",")] if names else range(len(tensors) if sizes else 0)
     if len(sizes) != len(positions):
         raise typer.BadParameter(

@@ -8,9 +8,9 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from litejit.compat.options import Closing, Environment, HardwareAccelerator, Options
-from litejit.compat.signatures import Port, PositionalSignature, signatures_of
 from litejit.compat.tensor_buffer import TensorBuffer
 from litejit.interpreter import Interpreter
+from litejit.interpreter.positional import Port, PositionalSignature, signatures_of
 
 _HOST_MEMORY = 1
 _T = TypeVar("_T")

@@ -9,7 +9,7 @@ from litejit.codegen.targets import TARGETS
 from litejit.export.arena import lay_out
 from litejit.export.entries import entry_functions
 from litejit.export.header import Port, header_text, identifier
-from litejit.format import Model, Signature, read_model
+from litejit.format import Model, read_model
 from litejit.graph.nodes import Type
 from litejit.native.cpu import any_cpu
 from litejit.ops.core.lowering import lower_segment
@@ -77,11 +77,8 @@ def _ends(model: Model, key: str | None) -> tuple[int, list[tuple[str, int]], li
     """The subgraph to export, and the name and tensor of each input and each output."""
     if key is None:
         main = model.subgraphs[0]
-        inputs, outputs = ([(main.tensors[i].name, i) for i in side] for side in (main.inputs, main.outputs))
-        return 0, inputs, outputs
-    if key not in model.signatures:
-        raise ValueError(f"There is no signature {key!r}: the model has {list(model.signatures)}.")
-    signature: Signature = model.signatures[key]
+        return 0, main.named(main.inputs), main.named(main.outputs)
+    signature = model.signature(key)
     return signature.subgraph, list(signature.inputs.items()), list(signature.outputs.items())
 
 

@@ -1,6 +1,6 @@
 """A model as frozen, plain data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +56,11 @@ class TensorInfo:
     data: memoryview | None
     """The stored bytes of a constant. `decode_constant` makes an array of them."""
 
+    def allows(self, shape: Sequence[int]) -> bool:
+        """Whether a shape differs from the declared one only where that is open."""
+        declared = self.shape_signature
+        return len(shape) == len(declared) and all(d in (-1, n) for d, n in zip(declared, shape, strict=True))
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Operator:
@@ -79,6 +84,10 @@ class Subgraph:
     outputs: tuple[int, ...]
     operators: tuple[Operator, ...]
 
+    def named(self, indices: Sequence[int]) -> list[tuple[str, int]]:
+        """Each index with its tensor's name, which need not be unique."""
+        return [(self.tensors[index].name, index) for index in indices]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Signature:
@@ -95,3 +104,8 @@ class Model:
     description: str
     content: bytes
     """The whole file."""
+
+    def signature(self, key: str | None) -> Signature:
+        if key is None or key not in self.signatures:
+            raise ValueError(f"Invalid signature_key {key!r}: the model has {list(self.signatures)}.")
+        return self.signatures[key]

@@ -77,13 +77,12 @@ class Interpreter:
         extents = np.array(tensor_size, np.int32)
         if extents.ndim != 1:
             raise ValueError(f"Shape should be 1D instead of {extents.ndim}.")
-        shape, allowed = tuple(extents.tolist()), info_of(self._main, input_index).shape_signature
+        shape, info = tuple(extents.tolist()), info_of(self._main, input_index)
         if min(shape, default=0) < 0:
             raise RuntimeError(f"Cannot resize tensor {input_index} to {list(shape)}: a dimension is negative.")
-        if strict and (
-            len(shape) != len(allowed) or any(a not in (-1, n) for a, n in zip(allowed, shape, strict=True))
-        ):
-            raise RuntimeError(f"Cannot resize tensor {input_index} from {list(allowed)} to {list(shape)} strictly.")
+        if strict and not info.allows(shape):
+            allowed = list(info.shape_signature)
+            raise RuntimeError(f"Cannot resize tensor {input_index} from {allowed} to {list(shape)} strictly.")
         with self._engine.lock:
             self._main.resize(operator.index(input_index), shape)
 
@@ -171,7 +170,7 @@ class Interpreter:
 
     def profile(self, signature_key: str | None = None) -> list["StepProfile"]:
         """Times each compiled step on the current inputs, up to the first shape that depends on data."""
-        runner = self._main if signature_key is None else self._runner(self._model.signatures[signature_key].subgraph)
+        runner = self._main if signature_key is None else self._runner(self._model.signature(signature_key).subgraph)
         engine = self._engine
         with engine.lock:
             stage = runner.first or runner.allocate()
@@ -231,6 +230,8 @@ class InterpreterWithCustomOps(Interpreter):
 def _content(path: str | os.PathLike[str] | None, content: bytes | None) -> bytes:
     if path and content:
         raise ValueError("Can't both provide `model_path` and `model_content`.")
+    if isinstance(path, bytes):
+        raise TypeError("model_path must be a str or a Path, not bytes. Pass a model's bytes as `model_content`.")
     if path:
         try:
             return Path(path).read_bytes()

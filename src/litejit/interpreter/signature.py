@@ -59,11 +59,9 @@ class SignatureRunner(NamedTensors):
     def __init__(self, interpreter: "Interpreter | None" = None, signature_key: str | None = None) -> None:
         if interpreter is None:
             raise ValueError("None interpreter provided.")
-        signatures = interpreter._get_full_signature_list()
-        if signature_key is None or signature_key not in signatures:
-            raise ValueError(f"Invalid signature_key {signature_key!r}: the model has {list(signatures)}.")
-        runner = interpreter._runner(interpreter._model.signatures[signature_key].subgraph)
-        super().__init__(runner, **signatures[signature_key])
+        signature = interpreter._model.signature(signature_key)
+        inputs, outputs = (dict(sorted(side.items())) for side in (signature.inputs, signature.outputs))
+        super().__init__(interpreter._runner(signature.subgraph), inputs, outputs)
 
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         """Resizes and allocates as needed, runs, and returns the outputs by name."""

@@ -56,9 +56,7 @@ def fit_array(array: Array, tensor: Tensor) -> Array:
 def fitted_shape(given: tuple[int, ...], tensor: Tensor) -> tuple[int, ...] | None:
     """An array may have the input's shape, lack its batch of 1, or be flat."""
     for shape in (given, (1, *given)):
-        if len(shape) == len(tensor.shape) and all(
-            wanted in (size, -1) for size, wanted in zip(shape, tensor.shape_signature, strict=True)
-        ):
+        if tensor.info.allows(shape):
             return shape
     return tensor.shape if len(given) < 2 and math.prod(given) == math.prod(tensor.shape) else None
 

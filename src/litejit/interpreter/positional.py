@@ -8,7 +8,7 @@ import numpy as np
 
 from litejit.graph.layout import Shape
 from litejit.graph.scalar import Array, DType
-from litejit.interpreter import Interpreter
+from litejit.interpreter.interpreter import Interpreter
 from litejit.interpreter.signature import NamedTensors
 from litejit.interpreter.tensors import as_elements
 
@@ -63,8 +63,7 @@ class PositionalSignature(NamedTensors):
         return [np.asarray(results[str(position)]) for position in range(len(results))]
 
     def _allows(self, port: Port, shape: Shape) -> bool:
-        allowed = self._runner.subgraph.tensors[port.index].shape_signature
-        return len(shape) == len(allowed) and all(a in (-1, n) for a, n in zip(allowed, shape, strict=True))
+        return self._runner.subgraph.tensors[port.index].allows(shape)
 
     def _ports(self, names: _Names) -> list[Port]:
         return [Port(name, i, self._runner.subgraph.tensors[i].dtype, self._runner.shapes[i]) for name, i in names]
@@ -73,7 +72,7 @@ class PositionalSignature(NamedTensors):
 def signatures_of(interpreter: Interpreter) -> list[PositionalSignature]:
     model = interpreter._model
     main = model.subgraphs[0]
-    inputs, outputs = ([(main.tensors[i].name, i) for i in side] for side in (main.inputs, main.outputs))
+    inputs, outputs = main.named(main.inputs), main.named(main.outputs)
     return [
         PositionalSignature(interpreter, key, s.subgraph, list(s.inputs.items()), list(s.outputs.items()))
         for key, s in model.signatures.items()

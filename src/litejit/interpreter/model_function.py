@@ -90,6 +90,8 @@ def load(
 
     With `quantize`, quantised inputs take real numbers. With `dequantize`, quantised outputs are float32.
     """
+    if not source:
+        raise ValueError(f"load() takes a model's path or its bytes, not {source!r}.")
     path, content = (None, bytes(source)) if isinstance(source, bytes | bytearray | memoryview) else (source, None)
     return Model(Interpreter(path, content, num_threads=num_threads), signature, quantize, dequantize)
 
@@ -97,8 +99,7 @@ def load(
 def _by_name(subgraph: Subgraph, indices: Sequence[int]) -> dict[str, int]:
     """A name that is taken gets underscores until it is free."""
     names: dict[str, int] = {}
-    for index in indices:
-        name = subgraph.tensors[index].name
+    for name, index in subgraph.named(indices):
         while name in names:
             name += "_"
         names[name] = index
