@@ -42,6 +42,7 @@ def test_array_is_fitted_to_the_input(received, tensor, given, expected):
         (Input([0.0]), np.array(["1"]), "takes float32"),
         (Input(np.int8([0, 0]), 0.5), np.uint8([0, 200]), "is int8, which cannot hold 200"),
         (Input(np.int8([0]), 0.5), np.float32([np.nan]), "has a NaN"),
+        (Input(np.array([""])), np.array([1]), "holds numbers, but input 'input0' takes string"),
         (Input([0.0]), np.array([None]), "given.npy: cannot read it as a .npy file"),
     ],
 )

@@ -58,11 +58,11 @@ def test_benchmark_makes_up_inputs_of_any_type(echo, succeeds, example):
 def test_profile_adds_up(succeeds):
     lines = succeeds("benchmark", DEMO_MODEL, "--num_runs=1", "--enable_op_profiling")
     header, *steps, total = map(columns, lines[lines.index("") + 1 :])
-    assert header == ["Operators", "Shape", "Time", "Of total", "GMAC/s", "Of peak"]
-    assert any("CONV_2D" in step[0] and step[4] != "-" for step in steps)
+    assert header == ["Time", "Of total", "GMAC/s", "Of peak", "Shape", "Operators"]
+    assert any("CONV_2D" in step[5] and step[2] != "-" for step in steps)
     # The slack is what rounding to the printed digits can add.
-    assert sum(float(step[3].removesuffix("%")) for step in steps) == pytest.approx(100, abs=0.05 * len(steps))
-    assert sum(seconds(step[2]) for step in steps) == pytest.approx(seconds(total[1]), rel=0.01, abs=1e-7 * len(steps))
+    assert sum(float(step[1].removesuffix("%")) for step in steps) == pytest.approx(100, abs=0.05 * len(steps))
+    assert sum(seconds(step[0]) for step in steps) == pytest.approx(seconds(total[0]), rel=0.01, abs=1e-7 * len(steps))
 
 
 def test_no_arguments_list_the_commands(succeeds):

@@ -119,17 +119,18 @@ def _print_report(report: dict[str, Any], timings: Sequence[dict[str, Any]]) -> 
 
 def _print_profile(steps: Sequence["StepProfile"]) -> None:
     total_seconds = sum(step.seconds for step in steps)
-    rows = [("Operators", "Shape", "Time", "Of total", "GMAC/s", "Of peak")]
+    # The operators come last, since one step may fuse dozens.
+    rows = [("Time", "Of total", "GMAC/s", "Of peak", "Shape", "Operators")]
     rows += [
         (
-            step.operators,
-            format_shape(step.shape),
             format_duration(step.seconds),
             f"{step.seconds / total_seconds:.1%}" if total_seconds else "-",
             f"{step.macs / step.seconds / 1e9:.1f}" if step.macs and step.seconds else "-",
             "-" if step.peak_share is None else f"{step.peak_share:.0%}",
+            format_shape(step.shape),
+            step.operators,
         )
         for step in steps
     ]
-    rows.append(("Total", "", format_duration(total_seconds), "", "", ""))
-    print_table(rows, "<<>>>>")
+    rows.append((format_duration(total_seconds), "", "", "", "", "Total"))
+    print_table(rows, ">>>><<")

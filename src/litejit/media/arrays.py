@@ -47,8 +47,9 @@ def fit_array(array: Array, tensor: Tensor) -> Array:
     if (shape := fitted_shape(array.shape, tensor)) is None:
         wanted = format_shape(tensor.shape_signature)
         raise ValueError(f"has shape {format_shape(array.shape)}, but input '{tensor.name}' takes {wanted}")
-    if array.dtype.kind not in "biufc" and not tensor.holds_strings:
-        raise ValueError(f"holds text or missing values, but input '{tensor.name}' takes {tensor.type_name}")
+    if (is_numeric := array.dtype.kind in "biufc") == tensor.holds_strings:
+        found = "numbers" if is_numeric else "text or missing values"
+        raise ValueError(f"holds {found}, but input '{tensor.name}' takes {tensor.type_name}")
     # Floats are real values, and integers are stored ones.
     return (quantized if array.dtype.kind == "f" else converted)(tensor.info, array.reshape(shape))
 
