@@ -96,8 +96,9 @@ def _descending_key(x: Expr) -> Expr:
     """An integer of the same width that falls as x rises. Both zeros have one key, and NaN has the highest."""
     if x.dtype.kind != "f":
         return ~x
-    magnitude = x.bitcast(np.int32) & (2**31 - 1)
-    return select(scalar.equal(x, x), select(x.bitcast(np.int32) < 0, magnitude, -magnitude), 2**31 - 1)
+    bits, highest = x.bitcast(np.dtype(f"i{x.dtype.itemsize}")), 2 ** (8 * x.dtype.itemsize - 1) - 1
+    magnitude = bits & highest
+    return select(scalar.equal(x, x), select(bits < 0, magnitude, -magnitude), highest)
 
 
 def _lowest_in_rounds(keys: Value, k: int) -> Value:
