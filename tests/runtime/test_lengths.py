@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from support import Const, Graph, Input, Output, build_model, random_array
+from support import Const, Graph, Input, assert_matches_litert, build_model, random_array
 
 import litejit
+from litejit.format import limits
+from litejit.passes import winograd
 from litejit.runtime import compiler
 
 F32 = np.float32
@@ -75,3 +77,22 @@ def test_a_bad_index_is_seen_only_within_the_length(rng):
         call(interpreter, np.int32([[1] * 29 + [10**9]]))
     for actual, expected in zip(call(interpreter, np.ones((1, LENGTHS[-1]), np.int32)), good, strict=True):
         np.testing.assert_array_equal(actual, expected)
+
+
+def test_what_lies_beyond_an_image_stays_out_of_its_tiles(rng, monkeypatch):
+    """The logarithm is infinite wherever a larger image has not been filled."""
+    monkeypatch.setattr(winograd, "_cheapest", lambda *_: winograd.SCHEMES[1])
+    calls = [[random_array(rng, (1, side, side, 4), low=0.5, high=2)] for side in (3, 4, 5, 19)]
+    graph = Graph()
+    inputs = [graph.op("LOG", [Input(calls[0][0])], F32), Const(random_array(rng, (4, 3, 3, 4))), Const(F32([0] * 4))]
+    y = graph.op("CONV_2D", inputs, F32, padding="VALID", stride_h=1, stride_w=1)
+    assert_matches_litert(build_model(graph.returns(y)), *calls, tolerance=3e-5)
+
+
+def test_a_length_runs_though_its_bucket_is_past_a_limit(rng, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ARENA_BYTES", 6000)
+    calls = [[random_array(rng, (length, 64))] for length in (2, 3, 5, 17, 18)]
+    graph, x = Graph(), Input(calls[0][0])
+    for _ in range(2):
+        x = graph.op("FULLY_CONNECTED", [x, Const(random_array(rng, (64, 64))), None], F32)
+    assert_matches_litert(build_model(graph.returns(x)), *calls)

@@ -21,6 +21,7 @@ from litejit.graph.layout import Layout, Shape
 from litejit.graph.nodes import Graph, Node, Value
 from litejit.graph.primitives import Assemble, Check, Contract, Depthwise, Gather, Map, Reduce, View
 from litejit.graph.scalar import Number
+from litejit.passes.winograd import is_3x3
 
 Runs: TypeAlias = tuple[int, ...]
 """The number of runs along each axis."""
@@ -155,7 +156,10 @@ class _Matcher:
             case Reduce(_, depth):
                 self._align(short, long, [(0, ranks[0] - depth, 0)])
                 self._mask(position, 0, *pairs[0], range(ranks[0] - depth, ranks[0]))
-            case Contract(depth):
+            case Contract(depth) as contract:
+                # In Winograd's form, a NaN or a huge float beyond the image's edge would reach the rest of its tile.
+                if long.inputs[0].dtype.kind == "f" and is_3x3(contract, *long.inputs[:2]):
+                    _expect(short.inputs[0].shape[1:] == long.inputs[0].shape[1:])
                 self._align(short, long, [(0, ranks[0] - depth, 1), (1, ranks[1] - depth, 0), (2, ranks[2], 0)])
                 _expect(self._known[pairs[0][1]][1][-depth:] == self._known[pairs[1][1]][1][-depth:])
                 for which in 0, 1:

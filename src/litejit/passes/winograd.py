@@ -110,12 +110,17 @@ def apply_winograd(graph: Graph, machine: Machine) -> Graph:
     return rebuild(graph, rule)
 
 
+def is_3x3(contract: Contract, windows: Value, weights: Value) -> bool:
+    """Whether the product has the shape of a 3x3 convolution with constant weights."""
+    ranks = contract.depth, windows.rank, weights.rank
+    return ranks == (3, 6, 4) and weights.shape[1:3] == (3, 3) and weights.constant is not None
+
+
 def _image(contract: Contract, inputs: Sequence[Value], producers: Producers) -> tuple[Value, Layout] | None:
     """The padded input, if the product is a dense 3x3 convolution of it with constant weights."""
     windows, weights, start = inputs
-    is_3x3 = contract.depth == 3 and windows.rank == 6 and weights.rank == 4 and weights.shape[1:3] == (3, 3)
     of_bytes = windows.dtype.itemsize == weights.dtype.itemsize == 1 and start.dtype == np.int32
-    if not is_3x3 or weights.constant is None or not weights.size or not (of_bytes or start.dtype == np.float32):
+    if not is_3x3(contract, windows, weights) or not weights.size or not (of_bytes or start.dtype == np.float32):
         return None
     source, ((batch, height, width, *_, channels), strides, offset) = producers.unview(windows)
     if strides[1:3] != strides[3:5] or strides[5] != 1:

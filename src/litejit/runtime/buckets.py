@@ -65,7 +65,11 @@ class Buckets:
         found = match(short.segment.graph, model.segment.graph)
         if found is None or model.outline.stop is not None or model.outputs.keys() != outline.outputs.keys():
             return None
-        long = self._long(short, bucket, tuple(found.limits))
+        try:
+            long = self._long(short, bucket, tuple(found.limits))
+        except RuntimeError:  # The bucket is past a limit, which the shorter inputs need not be.
+            self._models[bucket] = None
+            return None
         parts = [strided(long.outputs[i].reshape(-1), at) for i, at in zip(outline.outputs, found.outputs, strict=True)]
         self.known[facts] = StandIn(outline, long, np.array([*found.limits.values()], np.int32), parts)
         return self.known[facts]
