@@ -1,5 +1,8 @@
 """Inputs of many lengths share the code of a few, and give what LiteRT gives."""
 
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -8,7 +11,7 @@ from support import Const, Graph, Input, assert_matches_litert, build_model, ran
 import litejit
 from litejit.format import limits
 from litejit.passes import winograd
-from litejit.runtime import compiler
+from litejit.runtime import buckets, compiler
 
 F32 = np.float32
 LENGTHS = [2, 3, 5, 30, 17, 25, 18, 31, 17, 22]
@@ -96,3 +99,22 @@ def test_a_length_runs_though_its_bucket_is_past_a_limit(rng, monkeypatch):
     for _ in range(2):
         x = graph.op("FULLY_CONNECTED", [x, Const(random_array(rng, (64, 64))), None], F32)
     assert_matches_litert(build_model(graph.returns(x)), *calls)
+
+
+def test_buckets_do_not_each_hold_converted_weights(monkeypatch):
+    monkeypatch.setattr(buckets, "MAX_FOLDED_BYTES", 1 << 20)
+    graph, half = Graph(), np.ones((1024, 1024), np.float16)
+    inputs = [Input(np.ones((1, 1024), F32)), graph.op("DEQUANTIZE", [Const(half)], F32), None]
+    model = build_model(graph.returns(graph.op("FULLY_CONNECTED", inputs, F32)))
+    interpreter, held = litejit.Interpreter(model_content=model), []
+    for length in 1, 2, 3, 33:
+        call(interpreter, np.ones((length, 1024), F32))
+    tracemalloc.start()
+    try:
+        for length in 49, 65, 81, 97, 34:
+            assert (call(interpreter, np.ones((length, 1024), F32))[0] == 1024).all()
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert held[-1] - held[0] < 3 * 4 * half.size

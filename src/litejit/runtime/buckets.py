@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 EXACT_SHAPES = 3
 """So many shapes are compiled as they are, since most programs use no more."""
 MAX_BUCKETS, MAX_SHAPES = 32, 1024
+MAX_FOLDED_BYTES = 64 << 20
+"""Each bucket's graph has its own copy of weights that had to be converted. Beyond this, only the latest is kept."""
 
 
 class StandIn(NamedTuple):
@@ -43,13 +45,14 @@ class Buckets:
         self._models: dict[Specialisation, Stage | None] = {}
         """For each bucket, a stage that is only compared with. None if the model does not take its shapes."""
         self._compiled: dict[Specialisation, Stage] = {}
+        self._folded_bytes = 0
 
     def find(self, short: Stage) -> StandIn | None:
         facts, outline = short.facts, short.outline
         if len(self._exact) < EXACT_SHAPES:
             self._exact.append(facts.inputs)
             return None
-        if len(self._models) > MAX_BUCKETS or len(self.known) > MAX_SHAPES:
+        if max(len(self._models), len(self._compiled)) > MAX_BUCKETS or len(self.known) > MAX_SHAPES:
             self.known, self._models, self._compiled = {}, {}, {}
         bucket = facts._replace(inputs=tuple(map(_rounded_up, facts.inputs, *self._exact[1:])))
         if (
@@ -76,8 +79,11 @@ class Buckets:
 
     def _model(self, short: Stage, bucket: Specialisation) -> Stage | None:
         if bucket not in self._models:
+            if self._folded_bytes > MAX_FOLDED_BYTES:
+                self._models, self._folded_bytes = {key: None for key, old in self._models.items() if not old}, 0
             try:
-                self._models[bucket] = Stage(short.engine, bucket, {}, at_once=False)
+                self._models[bucket] = model = Stage(short.engine, bucket, {}, at_once=False)
+                self._folded_bytes += _folded_bytes(model)
             except RuntimeError:
                 self._models[bucket] = None
         return self._models[bucket]
@@ -87,6 +93,17 @@ class Buckets:
         if facts not in self._compiled:
             self._compiled[facts] = Stage(short.engine, facts, {}, at_once=True)
         return self._compiled[facts]
+
+
+def _folded_bytes(stage: Stage) -> int:
+    """The size of the stage's constants that do not lie in the model's file."""
+    owners = {}
+    for owner in (x.constant for node in stage.segment.graph.nodes for x in node.inputs):
+        while (base := getattr(owner, "base", None)) is not None:
+            owner = base
+        if isinstance(owner, np.ndarray):
+            owners[id(owner)] = owner.nbytes
+    return sum(owners.values())
 
 
 def _rounded_up(entry: tuple[int, Type], *earlier: tuple[int, Type]) -> tuple[int, Type]:
