@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from litejit.format import limits
 from litejit.graph.nodes import Graph, Value, blame
 from litejit.passes.bands import run_in_bands
+from litejit.passes.factoring import factor_products
 from litejit.passes.fallback import python_parts, with_fallbacks
 from litejit.passes.hoisting import hoist_row_products
 from litejit.passes.machine import Machine
@@ -30,7 +31,7 @@ class Plan:
 def plan(graph: Graph, machine: Machine, threads: int = 1) -> Plan:
     graph = with_fallbacks(graph)
     parts = {part: position for position, part in enumerate(python_parts(graph))}
-    graph = apply_winograd(hoist_row_products(share_equal_nodes(graph)), machine)
+    graph = apply_winograd(hoist_row_products(factor_products(share_equal_nodes(graph))), machine)
     if machine.multiplies_bytes:
         graph = store_bytes_as(machine.byte_type, graph)
     scheduled = schedule(pack_products(graph, machine), parts)

@@ -115,6 +115,8 @@ def resize_bilinear(
     require_dtype(x, np.float32, np.int8, np.uint8, np.int16)
     require(not (align_corners and half_pixel_centers), "align_corners and half_pixel_centers cannot both be set")
     grid = Grid.of(x, size, align_corners, half_pixel_centers)
+    if x.shape[1:3] == (1, 1) and x.dtype != np.uint8:
+        return trace.broadcast_to(x, grid.new)
     if x.dtype == np.uint8:
         return _four_corners(x, grid.float_samples(HEIGHT), grid.float_samples(WIDTH))
     # Rows are dropped before they are resized, and resized before they are multiplied.
