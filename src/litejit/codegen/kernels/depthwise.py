@@ -48,7 +48,7 @@ class Depthwise:
         across = [ceil_div(self.width, width) for _, width in best]
         with self.frame.items(counts + across[:1] * (len(kinds) == 1)) as (batch, y, *given):
             for kind, (_, width), count in zip(kinds, best, across, strict=True):
-                with nullcontext(*given) if given else loop(0, count) as x, loop(0, kind.total) as number:
+                with nullcontext(given[0]) if given else loop(0, count) as x, loop(0, kind.total) as number:
                     corner = tile_origin([batch, y, x], self.frame.kernel.shape[:3], (1, height, width))
                     block = kind._replace(number=number)
                     for terms, condition in self._cases(block):
@@ -92,7 +92,7 @@ class Depthwise:
         products = vectors * columns * self.columns * self.terms * self.group
         loads = inputs * sum(map(len, groups)) + columns * self.columns * self.terms * self.group
         others = inputs * len(groups) * self.group * (self.group // 2) + vectors * height * self.group * 4
-        cycles = max((products + others) / 3 + loads / 4, products / 2, 4 * self.columns * columns / height)
+        cycles: float = max((products + others) / 3 + loads / 4, products / 2, 4 * self.columns * columns / height)
         return cycles * ceil_div(self.height, height) * ceil_div(self.width, width)
 
     def _write_tile(self, corner: list[Index], height: int, width: int, block: Block, terms: int) -> None:
