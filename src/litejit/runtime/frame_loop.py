@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from litejit.codegen.frames import Cursor, frame_functions
+from litejit.codegen.streaming import Cursor, frame_functions
 from litejit.evaluate import State, padded_zeros
 from litejit.graph.nodes import Type
 from litejit.graph.scalar import Array
