@@ -6,6 +6,8 @@ from flatbuffers import flexbuffers
 from support import Const, Input, Output, assert_matches_litert, one_operator, random_array, run_litejit
 from support.layers import zeros
 
+import litejit
+
 WEIGHTS = {
     "INT2": (np.int8, -2, 1),
     "INT4": (np.int8, -8, 7),
@@ -95,3 +97,17 @@ def test_four_bit_inputs_keep_nan(rng):
 def test_quant_spec_errors(rng, depth, changes, message):
     with pytest.raises(RuntimeError, match=f"FULLY_CONNECTED.*{message}"):
         run_litejit(four_bit(rng, zeros(1, depth), **changes))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("type", ["COMPLEX64", "FLOAT32"])
+def test_details_of_scales_in_a_wrong_type_warn_of_nothing(rng, type):
+    model = one_operator("FULLY_CONNECTED", [random_array(rng, (3, 96)), blockwise(rng, "INT4"), None], np.float32)
+    tables, builder = schema.ModelT.InitFromPackedBuf(bytes(model), 0), flatbuffers.Builder()
+    tensors = tables.subgraphs[0].tensors
+    [scales] = (tensors[x.quantization.details.scales] for x in tensors if x.quantization and x.quantization.details)
+    scales.type = getattr(schema.TensorType, type)
+    tables.buffers[scales.buffer].data = np.full(24, 1e30, type.lower()).view(np.uint8)
+    builder.Finish(tables.Pack(builder), b"TFL3")
+    details = litejit.Interpreter(model_content=bytes(builder.Output())).get_tensor_details()
+    assert any(np.isinf(x["quantization_parameters"]["scales"]).sum() == 24 for x in details)

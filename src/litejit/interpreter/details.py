@@ -55,9 +55,10 @@ def element_class(info: TensorInfo) -> type:
     return np.bytes_ if info.type == "STRING" else info.dtype.type
 
 
+@np.errstate(all="ignore")
 def _stored(tensors: Sequence[TensorInfo], index: int, dtype: type) -> Array:
     is_stored = index != ABSENT and tensors[index].data is not None
-    return np.array(decode_constant(tensors[index]) if is_stored else (), dtype).ravel()
+    return np.array(decode_constant(tensors[index]).real if is_stored else (), dtype).ravel()
 
 
 def _sparsity_details(sparsity: Sparsity) -> dict[str, Any]:

@@ -18,7 +18,6 @@ LN2_HIGH = 0.693359375
 LN2_LOW = math.log(2) - LN2_HIGH
 
 
-@functools.lru_cache(maxsize=256)
 def expand(formula: Expr) -> Expr:
     return scalar.rewrite(formula, _expand_step)
 

@@ -1,5 +1,6 @@
 """Hands the nodes that have no generated code to the evaluator."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +38,7 @@ def is_arithmetic(dtype: DType) -> bool:
     return dtype.kind in "iub" or dtype.char in "fd"
 
 
+@functools.lru_cache(maxsize=256)
 def _compiles(formula: Expr) -> bool:
     def part_compiles(part: Expr) -> bool:
         if part.op in ("argument", "literal", "bitcast", "select"):

@@ -18,8 +18,7 @@ _OPAQUE = CORES | READS | {"literal", "scatter", "scale", "add_pairs"}
 def simplify(formula: Expr, machine: Machine) -> Expr:
     formula = tabulate_bytes(scalar.rewrite(formula, _fold), machine)
     formula = scalar.rewrite(formula, _skip_narrowing)
-    # The cache of `expand` would keep the formula, and so the weights that it loads, for the life of the process.
-    return expand.__wrapped__(scalar.rewrite(cheapen_requantization(formula, machine), _fold))
+    return expand(scalar.rewrite(cheapen_requantization(formula, machine), _fold))
 
 
 def _fold(expr: Expr) -> Expr:

@@ -76,7 +76,7 @@ class Runner:
         self._unprepare()
         self.first, self.arrays = first, {**first.inputs, **first.outputs}
         self.shapes.update(first.outline.shapes)
-        most = -1 if first.session and first.session.program.python_steps else SMALL_INPUT_BYTES
+        most = SMALL_INPUT_BYTES if first.session and not first.session.program.python_steps else -1
         self.slots = {
             index: (x.dtype, x.shape, x, x.reshape(-1).view("uint8").data if x.nbytes <= most else None)
             for index, x in first.inputs.items()
