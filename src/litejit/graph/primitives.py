@@ -120,7 +120,7 @@ class Contract(Primitive):
         require(fits, f"weights of shape {list(weights.shape)} do not fit an input that ends in {list(inner)}")
         shape = (*outer, weights.shape[-self.depth - 1])
         Layout.dense(weights.shape[: -self.depth]).broadcast(shape)
-        return [_sum_type(shape, x, weights, start)]
+        return [_sum_type(self, shape, x, weights, start)]
 
 
 @dataclass(frozen=True)
@@ -136,10 +136,12 @@ class Depthwise(Primitive):
     def infer(self, windows: Value, weights: Value, start: Value) -> Sequence[Type]:
         fits = windows.rank == 6 and windows.shape[3:] == weights.shape
         require(fits, f"weights of shape {list(weights.shape)} do not fit windows of {list(windows.shape[3:])}")
-        return [_sum_type(windows.shape[:4], windows, weights, start)]
+        return [_sum_type(self, windows.shape[:4], windows, weights, start)]
 
 
-def _sum_type(shape: Shape, x: Value, weights: Value, start: Value) -> Type:
+def _sum_type(product: Contract | Depthwise, shape: Shape, x: Value, weights: Value, start: Value) -> Type:
+    for zero in product.x_zero, product.weight_zero:
+        require(abs(zero) <= 2**16, f"zero point {zero} is not a value of a quantised type")
     Layout.dense(start.shape).broadcast(shape)
     if not all(value.dtype.kind in "iu" for value in (x, weights, start)):
         _require_one_type(x, weights, start)
