@@ -14,8 +14,9 @@ from litejit.format import Model, read_model
 from litejit.graph.scalar import Array
 from litejit.interpreter.details import operator_details, tensor_details
 from litejit.interpreter.signature import SignatureRunner
-from litejit.interpreter.tensors import array_of, copy_out, info_of, store
+from litejit.interpreter.tensors import array_of, info_of, store
 from litejit.runtime import Engine, Runner
+from litejit.runtime.readers import copy_out
 
 if TYPE_CHECKING:
     from litejit.runtime.profile import StepProfile

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from litejit.format import TensorInfo
 from litejit.graph.scalar import Array
 from litejit.interpreter.details import tensor_details
-from litejit.interpreter.tensors import array_of, as_elements, copy_out
+from litejit.interpreter.tensors import array_of, as_elements
 from litejit.runtime import Runner
+from litejit.runtime.readers import copy_out
 
 if TYPE_CHECKING:
     from litejit.interpreter.interpreter import Interpreter

@@ -9,7 +9,6 @@ from litejit.format import TensorInfo, decode_constant
 from litejit.graph.scalar import Array
 from litejit.runtime import Runner
 from litejit.runtime.replay import replayed
-from litejit.runtime.runner import reader_of
 
 
 def info_of(runner: Runner, index: int) -> TensorInfo:
@@ -81,8 +80,3 @@ def as_elements(info: TensorInfo, value: Any) -> Array:
         f"Cannot set tensor: Got value of type {array.dtype.name.upper()} "
         f"but expected type {info.type}, name: {info.name!r}"
     )
-
-
-def copy_out(array: Array) -> Any:
-    """A copy, which for a number of rank 0 is a NumPy scalar."""
-    return reader_of(array)()

@@ -1,6 +1,5 @@
 """Runs one subgraph, in one stage or, where shapes depend on data, in several."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from litejit.graph.nodes import Type, Variable
 from litejit.graph.scalar import Array, DType
 from litejit.runtime.buckets import Buckets
 from litejit.runtime.engine import Engine
+from litejit.runtime.readers import reader_of
 from litejit.runtime.stage import Specialisation, Stage
 
 MAX_STAGES = 64
@@ -206,11 +206,6 @@ class Runner:
         callee.feed(dict(zip(callee.subgraph.inputs, inputs, strict=True)))
         callee.run()
         return [callee.arrays[output].copy() for output in callee.subgraph.outputs]
-
-
-def reader_of(array: Array) -> Callable[[], Any]:
-    """A function that returns a copy, which for a number of rank 0 is a NumPy scalar."""
-    return array.copy if array.ndim or array.dtype.hasobject else functools.partial(array.__getitem__, ())
 
 
 def _copies(arrays: Mapping[int, Array]) -> dict[int, Array]:
