@@ -21,6 +21,8 @@ import numpy as np
 import litejit
 
 TURNS, TURN_SECONDS = 9, 0.06
+MOST_COUNTED = 5
+"""So that one very slow path of a peer does not hide the other models in the mean or the chart."""
 PEERS = ("LiteRT", "OpenVINO")
 
 
@@ -103,7 +105,8 @@ def draw(speed_ups, path, threads):
     plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "litejit", "font.size": 9, "text.parse_math": False}
     names = sorted(speed_ups, key=speed_ups.get)
     figure, axes = plt.subplots(figsize=(8, 1 + 0.19 * len(names)), layout="constrained")
-    axes.bar_label(axes.barh(names, [speed_ups[name] for name in names], color="#3b75af"), fmt=" %.1f")
+    bars = axes.barh(names, [min(speed_ups[name], MOST_COUNTED) for name in names], color="#3b75af")
+    axes.bar_label(bars, [f" {speed_ups[name]:.1f}" for name in names])
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xlabel=f"Speed-up over the faster of LiteRT and OpenVINO, {threads} thread(s)", ylim=(-1, len(names)))
     axes.spines[["top", "right"]].set_visible(False)
@@ -129,7 +132,8 @@ def main():
             cells = [f"{times[runtime] * 1e6:,.1f}" if runtime in times else "" for runtime in ("litejit", *PEERS)]
             print(f"| {name} | {' | '.join(cells)} | {f'{speed_ups[name]:.2f}' if peers else ''} |", flush=True)
     if speed_ups:
-        print(f"\nGeometric mean of {len(speed_ups)}: {statistics.geometric_mean(speed_ups.values()):.2f}")
+        mean = statistics.geometric_mean(min(speed_up, MOST_COUNTED) for speed_up in speed_ups.values())
+        print(f"\nGeometric mean of {len(speed_ups)}, each counted as at most {MOST_COUNTED}: {mean:.2f}")
     if options.chart:
         draw(speed_ups, options.chart, options.threads)
 
