@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
@@ -74,6 +74,14 @@ class Graph:
     inputs: tuple[Value, ...]
     nodes: list[Node]
     outputs: tuple[Value, ...]
+
+
+def nested_nodes(nodes: Iterable[Node]) -> Iterator[Node]:
+    """Each node, followed by those of its inner graphs."""
+    for node in nodes:
+        yield node
+        for graph in node.primitive.graphs:
+            yield from nested_nodes(graph.nodes)
 
 
 class Variable(NamedTuple):

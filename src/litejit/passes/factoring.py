@@ -55,9 +55,9 @@ def _repeated_part_once(node: Node, product: Contract, maker: Node, producers: P
         return None
     for position, (first, last) in enumerate(itertools.pairwise(edges)):
         source, layout = producers.unview(parts[position])
-        if 0 < last - first < edges[-1] and [
-            step for _, step in Layout(layout.shape[:-1], layout.strides[:-1]).runs()
-        ] == [0]:
+        row_runs = Layout(layout.shape[:-1], layout.strides[:-1]).runs()
+        is_repeated = [stride for _, stride in row_runs] == [0]
+        if is_repeated and 0 < last - first < edges[-1]:
             columns = functools.partial(trace.slice_axis, trace.reshape(weights, (-1, edges[-1])), 1)
             contract = functools.partial(trace.contract, x_zero=product.x_zero, weight_zero=product.weight_zero)
             row = trace.view(source, Layout(layout.shape[-1:], layout.strides[-1:], layout.offset))

@@ -1,9 +1,8 @@
 """Who uses each value of a graph, seen through views."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
-from litejit.graph.nodes import Graph, Node, Value
+from litejit.graph.nodes import Graph, Node, Value, nested_nodes
 from litejit.graph.primitives import Assemble, Gather, Host, Map, Read, Reduce, View, Write
 
 
@@ -36,7 +35,8 @@ class Uses:
         if not users and not needed:
             return
         self.live.append(node)
-        self._next_writes.update(dict.fromkeys(_written_keys(node), position))
+        effects = (inner.primitive for inner in nested_nodes([node]))
+        self._next_writes.update((effect.key, position) for effect in effects if isinstance(effect, Write))
         deadline = max((self._deadlines[user] for user in users), default=position)
         self._deadlines[node] = position if needed or isinstance(primitive, Assemble) else deadline
         if isinstance(primitive, Read) and self._next_writes.get(primitive.key, deadline + 1) <= deadline:
@@ -53,11 +53,3 @@ class Uses:
         if isinstance(user.primitive, Map) and user.outputs[0].size > sum(output.size for output in node.outputs):
             return None  # What is broadcast is computed once, in memory.
         return self._sinks[user] if isinstance(user.primitive, Map) else user
-
-
-def _written_keys(node: Node) -> Iterator[str]:
-    if isinstance(node.primitive, Write):
-        yield node.primitive.key
-    for graph in node.primitive.graphs:
-        for inner in graph.nodes:
-            yield from _written_keys(inner)

@@ -12,8 +12,8 @@ from litejit.codegen.streaming import Cursor, frame_functions
 from litejit.evaluate import State, padded_zeros
 from litejit.graph.nodes import Type
 from litejit.graph.scalar import Array
-from litejit.native import Cpu, cache
-from litejit.native.llvm import compile_object
+from litejit.native import Cpu
+from litejit.native.driver import common_code
 from litejit.runtime.program import Step
 from litejit.runtime.session import Session, library_of
 from litejit.runtime.sharing import COMPILER_LOCK
@@ -62,8 +62,4 @@ class FrameLoop:
 
 @functools.cache
 def _copying_code(cpu: Cpu) -> bytes:
-    key = cache.key_of("copy_frame", cpu)
-    if entry := cache.load(key):
-        return bytes(entry[1][0])
-    cache.save(key, None, [code := compile_object(frame_functions().values(), cpu)])
-    return code
+    return common_code("copy_frame", cpu, frame_functions)

@@ -134,7 +134,8 @@ class Program:
         if guard_mode() or (entry := cache.load(key)) is None:
             return None
         header, (code, constants) = entry
-        if (weights := header["weights"] and Weights.load(header["weights"])) is None and header["weights"]:
+        weights = Weights.load(header["weights"]) if header["weights"] else None
+        if header["weights"] and weights is None:
             return None
         outline = Outline(
             {index: Type(tuple(shape), np.dtype(dtype)) for index, shape, dtype in header["outputs"]},

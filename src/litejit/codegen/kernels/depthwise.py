@@ -37,23 +37,27 @@ class Depthwise:
     def write(self) -> None:
         """The channels beyond the last whole vector have tiles of their own width, but of the same height."""
         whole, rest = divmod(self.channels, self.lanes)
-        kinds = [
-            kind
-            for kind in (Block(0, whole, self.lanes), Block(0, 1, rest, whole * self.lanes))
-            if kind.size * kind.total
-        ]
-        options = [[self._best_width(h, kind) for kind in kinds] for h in range(1, min(self.height, 4) + 1)]
-        height, best = min(enumerate(options, 1), key=lambda option: sum(cycles for cycles, _ in option[1]))
+        kinds = [Block(0, whole, self.lanes), Block(0, 1, rest, whole * self.lanes)]
+        kinds = [kind for kind in kinds if kind.size * kind.total]
+        height, widths = self._best_tiles(kinds)
         counts = [self.frame.kernel.shape[0], ceil_div(self.height, height)]
-        across = [ceil_div(self.width, width) for _, width in best]
-        with self.frame.items(counts + across[:1] * (len(kinds) == 1)) as (batch, y, *given):
-            for kind, (_, width), count in zip(kinds, best, across, strict=True):
-                with nullcontext(given[0]) if given else loop(0, count) as x, loop(0, kind.total) as number:
-                    corner = tile_origin([batch, y, x], self.frame.kernel.shape[:3], (1, height, width))
-                    block = kind._replace(number=number)
-                    for terms, condition in self._cases(block):
-                        with nullcontext() if condition is None else when(condition):
-                            self._write_tile(corner, height, width, block, terms)
+        if len(kinds) == 1:
+            with self.frame.items([*counts, ceil_div(self.width, widths[0])]) as index:
+                self._write_blocks(index, height, widths[0], kinds[0])
+            return
+        with self.frame.items(counts) as index:
+            for kind, width in zip(kinds, widths, strict=True):
+                with loop(0, ceil_div(self.width, width)) as x:
+                    self._write_blocks([*index, x], height, width, kind)
+
+    def _write_blocks(self, index: list[Index], height: int, width: int, kind: Block) -> None:
+        """One tile of each block of a kind."""
+        with loop(0, kind.total) as number:
+            corner = tile_origin(index, self.frame.kernel.shape[:3], (1, height, width))
+            block = kind._replace(number=number)
+            for terms, condition in self._cases(block):
+                with nullcontext() if condition is None else when(condition):
+                    self._write_tile(corner, height, width, block, terms)
 
     def _cases(self, block: Block) -> list[tuple[int, Vec | None]]:
         """How many terms a block needs, and when. Weights beyond int8 are rare, so most need one."""
@@ -73,6 +77,13 @@ class Depthwise:
         """Which row of the window each input row is for the tile's row y. `self.rows` stands for none."""
         window = {y * self.strides[1] + i * self.strides[4]: i for i in range(self.rows)}
         return [window.get(row, self.rows) for row in rows] + [self.rows] * (self.group - len(rows))
+
+    def _best_tiles(self, kinds: Sequence[Block]) -> tuple[int, list[int]]:
+        """The height that takes the fewest cycles, and with it the width for each kind of block."""
+        heights = range(1, min(self.height, 4) + 1)
+        options = {height: [self._best_width(height, kind) for kind in kinds] for height in heights}
+        best = min(heights, key=lambda height: sum(cycles for cycles, _ in options[height]))
+        return best, [width for _, width in options[best]]
 
     def _best_width(self, height: int, block: Block) -> tuple[float, int]:
         """The fewest cycles for a kind of block, and their tile's width. Its sums take at most half the registers."""

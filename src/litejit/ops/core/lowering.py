@@ -11,7 +11,7 @@ from litejit import trace
 from litejit.evaluate import State
 from litejit.format import ABSENT, Model, Operator, TensorInfo, decode_constant, limits
 from litejit.graph.layout import Shape
-from litejit.graph.nodes import Graph, Type, Value, Variable, blame, require
+from litejit.graph.nodes import Graph, Type, Value, Variable, blame, nested_nodes, require
 from litejit.graph.primitives import Read, Write
 from litejit.graph.scalar import Array
 from litejit.ops.core.batching import Batch
@@ -198,11 +198,7 @@ def _can_hold(info: TensorInfo, value: Value) -> bool:
 
 
 def _variable_keys(graph: Graph) -> Iterator[str]:
-    for node in graph.nodes:
-        if isinstance(node.primitive, Read | Write):
-            yield node.primitive.key
-        for inner in node.primitive.graphs:
-            yield from _variable_keys(inner)
+    return (node.primitive.key for node in nested_nodes(graph.nodes) if isinstance(node.primitive, Read | Write))
 
 
 def _apply_until_dynamic(scope: _Scope, positions: range) -> int | None:
