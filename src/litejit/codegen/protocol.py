@@ -20,3 +20,24 @@ class Slot:
 
     LEFT, DONE, ROW, NUMBER, RUNNING = range(5)
     WORDS = 16
+
+
+class Python:
+    """What the shortcuts know of the process: objects, the places of slots in words, and functions of the C API."""
+
+    NONE, INT, DICT, ARRAY, RUNNER, ATOMIC, SET_TENSOR, INVOKE, GET_TENSOR = range(9)
+    MAIN_AT, INPUTS_AT, OUTPUTS_AT, ATOMIC_AT, LAST_AT, VERSION_AT = range(9, 15)
+    INCREF, DECREF, DICT_GET, BIND, CALL, NEW_ARRAY, MEMMOVE, WORDS = range(15, 23)
+
+
+class Atomic:
+    """A whole run: `RUN(ROW, POOL)`, valid while the object STATE has the object VERSION."""
+
+    RUN, ROW, POOL, STATE, VERSION, INPUTS = range(6)
+
+
+class NdArray:
+    """NumPy's array, as its C API fixes it. Any object has its type in the same place."""
+
+    TYPE, DATA, RANK, SHAPE, STRIDES, BASE, DTYPE, FLAGS = range(1, 9)
+    CONTIGUOUS = 1

@@ -13,6 +13,8 @@ _versions = itertools.count()
 class State:
     """The variables of one interpreter. An array stays where it is until its type changes."""
 
+    __slots__ = ("arrays", "version")
+
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
         self.version = next(_versions)

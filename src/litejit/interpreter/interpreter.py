@@ -34,6 +34,8 @@ class OpResolverType(enum.Enum):
 class Interpreter:
     """Runs a .tflite model, as `ai_edge_litert.interpreter.Interpreter` does."""
 
+    __slots__ = ("__dict__", "__weakref__", "_main")  # Machine code reads it.
+
     def __init__(
         self,
         model_path: str | os.PathLike[str] | None = None,
@@ -70,6 +72,10 @@ class Interpreter:
         with self._engine.lock:
             if self._main.first is None:
                 self._main.allocate()
+            if self._engine.cpu and vars(Interpreter)["invoke"] is _METHODS["invoke"]:
+                from litejit.interpreter.shortcuts import install
+
+                install(Interpreter, _METHODS, self._engine.cpu)
 
     def resize_tensor_input(self, input_index: int, tensor_size: Sequence[int] | Array, strict: bool = False) -> None:
         """Gives an input a new shape. With `strict`, only dimensions that the model leaves open may change."""
@@ -87,36 +93,24 @@ class Interpreter:
         with self._engine.lock:
             self._main.resize(operator.index(input_index), shape)
 
-    # The next three begin with a short way for the usual case, in which each call of a Python function would show.
+    # The next three are called so often that `shortcuts` takes the usual case of each in machine code.
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
         """Copies a value, which must have the tensor's type and shape."""
         main = self._main
-        try:
-            dtype, shape, held, raw = main.slots[tensor_index]
-            if value.dtype is dtype and value.shape == shape:
-                main.last = None
-                if raw is not None:
-                    raw[:] = value.tobytes()
-                else:
-                    with self._engine.lock:
-                        held[...] = value
-                return
-        except (KeyError, AttributeError, TypeError):
-            pass
         with self._engine.lock:
+            try:
+                dtype, shape, held = main.slots[tensor_index]
+                if value.dtype is dtype and value.shape == shape:
+                    held[...], main.last = value, None
+                    return
+            except (KeyError, AttributeError, TypeError):
+                pass
             store(main, operator.index(tensor_index), value)
 
     def invoke(self) -> None:
-        main: Any = self._main  # Once it is ready, it has a first stage with a session.
-        engine = self._engine
-        if main.atomic_for == engine.state.version:
-            stage = main.first
-            main.last, run = stage.inputs, stage.session.atomic_run
-            run()
-            return
-        with engine.lock:
-            main.run()
+        with self._engine.lock:
+            self._main.run()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of a tensor's value. An inner tensor is computed anew from the inputs of the last run."""
@@ -134,8 +128,7 @@ class Interpreter:
         def view() -> Array:
             with self._engine.lock:
                 array = array_of(self._main, operator.index(tensor_index))
-                if tensor_index in self._main.subgraph.inputs:
-                    self._main.note_viewed_input()
+                self._main.note_view(tensor_index)
                 return array.view()
 
         return view
@@ -216,6 +209,9 @@ class Interpreter:
             keep = range(len(self._model.subgraphs[index].tensors) if self._preserve_all_tensors else 0)
             self._runners.setdefault(index, Runner(self._engine, index, keep))
         return self._runners[index]
+
+
+_METHODS = dict(vars(Interpreter))
 
 
 class InterpreterWithCustomOps(Interpreter):

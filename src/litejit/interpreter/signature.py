@@ -19,6 +19,7 @@ class NamedTensors:
 
     def __init__(self, runner: Runner, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> None:
         self._runner, self._inputs, self._outputs = runner, dict(inputs), dict(outputs)
+        self._are_distinct = len({*inputs.values(), *outputs.values()}) == len(inputs) + len(outputs)
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
         return {name: tensor_details(self._runner, index) for name, index in self._inputs.items()}
@@ -29,21 +30,26 @@ class NamedTensors:
     def _call(self, inputs: Mapping[str, Any], convert: Callable[[TensorInfo, Any], Array]) -> dict[str, Any]:
         runner, indices = self._runner, self._inputs
         with runner.engine.lock:
-            runner.last, missing = None, len(indices)
-            try:
-                for name, value in inputs.items():
-                    dtype, shape, held, _ = runner.slots[indices[name]]
-                    if value.dtype is dtype and value.shape == shape:
-                        held[...] = value
-                        missing -= 1
-            except (KeyError, AttributeError):
-                missing = 1
-            if missing or runner.first is None:
-                runner.feed(self._arrays(inputs, convert))
-            runner.run()
+            is_whole = runner.lender and self._are_distinct and inputs.keys() == indices.keys()
+            if not (is_whole and runner.run_lending({indices[name]: x for name, x in inputs.items()})):
+                runner.last, missing = None, len(indices)
+                try:
+                    for name, value in inputs.items():
+                        dtype, shape, held = runner.slots[indices[name]]
+                        if value.dtype is dtype and value.shape == shape:
+                            held[...] = value
+                            missing -= 1
+                except (KeyError, AttributeError):
+                    missing = 1
+                if missing or runner.first is None:
+                    runner.feed(self._arrays(inputs, convert))
+                runner.run()
             outputs, readers = {}, runner.readers
             for name, index in self._outputs.items():
-                outputs[name] = readers[index]() if index in readers else copy_out(array_of(runner, index))
+                if index in readers:
+                    outputs[name] = readers[index]()
+                else:
+                    outputs[name] = runner.lent[index] if index in runner.lent else copy_out(array_of(runner, index))
             return outputs
 
     def _arrays(self, inputs: Mapping[str, Any], convert: Callable[[TensorInfo, Any], Array]) -> dict[int, Array]:

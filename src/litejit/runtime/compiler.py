@@ -1,6 +1,7 @@
 """Compiles a graph into a program."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -15,6 +16,7 @@ from litejit.native import Cpu
 from litejit.native.llvm import compile_object
 from litejit.passes.memory import aligned
 from litejit.passes.plan import Plan, plan
+from litejit.passes.schedule import Schedule
 from litejit.passes.steps import Access, Chain, Jump, Label, PythonCall, Task
 from litejit.runtime.program import (
     ARENA,
@@ -30,6 +32,7 @@ from litejit.runtime.program import (
 )
 
 LARGE_WEIGHTS = 1 << 15
+LEAST_CACHE_BYTES = 1 << 15
 
 
 def compile_graph(graph: Graph, outline: Outline, cpu: Cpu, threads: int) -> Program:
@@ -65,7 +68,8 @@ def write_program(graph: Graph, outline: Outline, cpu: Cpu, threads: int = 1) ->
     keys = list(planned.schedule.variables)
     constants, weights = memory.blobs[CONSTANTS], memory.blobs[WEIGHTS]
     stored = constants.joined(), Weights.of(weights.joined()) if weights.size else None
-    program = Program(outline, steps, calls, planned.arena_size, keys, memory.objects, b"", *stored)
+    caches = [(memory.address(taken)[0], memory.address(given)[0]) for taken, given in _caches(planned.schedule)]
+    program = Program(outline, steps, calls, planned.arena_size, keys, memory.objects, caches, b"", *stored)
     return program, list(module.functions.values())
 
 
@@ -134,3 +138,22 @@ def _weights_of(step: object) -> Iterator[Value]:
         for part in walk(task.formula) if isinstance(task, Task) else ():
             if part.op in ("product", "gather"):
                 yield (part.args[1] if part.op == "product" else part).detail.value
+
+
+def _caches(schedule: Schedule) -> Iterator[tuple[Access, Access]]:
+    """The copies of an input to an output that is then updated, where nothing else reads the input."""
+    uses = Counter(access.value for step in schedule.steps for access in step.accesses)
+    fixed = {access.value for step in schedule.steps if isinstance(step, PythonCall | Jump) for access in step.accesses}
+    inputs, outputs = set(schedule.inputs), schedule.rewritten.intersection(schedule.outputs) - fixed
+    for step in schedule.steps:
+        if (
+            isinstance(step, Task)
+            and step.formula.op == "load"
+            and step.output.is_whole
+            and step.formula.detail.is_whole
+        ):
+            taken, given = step.formula.detail.value, step.output.value
+            is_large = taken.size * taken.dtype.itemsize >= LEAST_CACHE_BYTES
+            if taken in inputs and uses[taken] == 1 and given in outputs and is_large and taken.dtype.isbuiltin == 1:
+                outputs.remove(given)
+                yield step.formula.detail, step.output

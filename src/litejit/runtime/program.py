@@ -99,6 +99,8 @@ class Program:
 
     With guard pages, each value of the arena and each constant is here too, and the program is not stored.
     """
+    caches: list[tuple[int, int]]
+    """The spaces of large inputs that are only copied to an output, and of those outputs. Only kernels use them."""
     code: bytes
     constants: memoryview
     weights: Weights | None
@@ -122,7 +124,7 @@ class Program:
             "python": [
                 (f, _plain(inputs), _plain(outputs), message) for f, inputs, outputs, message in self.python_steps
             ],
-            "rest": (self.arena_size, self.variable_keys, self.objects),
+            "rest": (self.arena_size, self.variable_keys, self.objects, self.caches),
             "weights": self.weights and self.weights.key,
         }
         if self.weights:
@@ -146,9 +148,9 @@ class Program:
         calls = [
             PythonStep(f, _regions(inputs), _regions(outputs), text) for f, inputs, outputs, text in header["python"]
         ]
-        arena_size, variable_keys, objects = header["rest"]
+        arena_size, keys, objects, caches = header["rest"]
         steps = [Step(*step) for step in header["steps"]]
-        return Program(outline, steps, calls, arena_size, variable_keys, objects, bytes(code), constants, weights)
+        return Program(outline, steps, calls, arena_size, keys, objects, caches, bytes(code), constants, weights)
 
 
 def _plain(regions: list[Region]) -> list[Any]:

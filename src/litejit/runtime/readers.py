@@ -1,5 +1,6 @@
-"""Copies tensors out for callers."""
+"""Makes the arrays that callers get."""
 
+import ctypes
 import functools
 import weakref
 from collections import deque
@@ -8,10 +9,44 @@ from typing import Any
 
 import numpy as np
 
+from litejit.evaluate.arrays import OVERREAD
 from litejit.graph.scalar import Array
 
 RECYCLED_BYTES = range(1 << 17, 1 << 25)
 """malloc may return a block of such a size to the system when it is freed. Each page of the next then faults."""
+
+
+class Recycler:
+    """Makes arrays of one type that generated code may use, in the memory of those that callers have dropped."""
+
+    def __init__(self, like: Array) -> None:
+        self._shape, self._dtype, self._size = like.shape, like.dtype, like.nbytes
+        self._given: deque[tuple[bytearray, int, weakref.ref[Array]]] = deque(maxlen=2)
+
+    def take(self) -> tuple[Array, int]:
+        """An array of any contents, and its address. Its views keep it alive, and so its memory in use."""
+        try:
+            memory, start, user = oldest = self._given.popleft()
+            is_spare = user() is None
+            if not (is_spare or self._given):
+                self._given.append(oldest)
+        except IndexError:
+            is_spare = False
+        if not is_spare:
+            start = address_of(memory := bytearray(self._size + 64 + OVERREAD))
+        array = np.ndarray(self._shape, self._dtype, memory, -start % 64)
+        self._given.append((memory, start, weakref.ref(array)))
+        return array, start + -start % 64
+
+    def copy(self, source: Array) -> Array:
+        array, _ = self.take()
+        array[...] = source
+        return array
+
+
+def address_of(memory: Any) -> int:
+    """Several times quicker than `array.ctypes.data`. Raises TypeError unless the memory is contiguous and writable."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
 
 def copy_out(array: Array) -> Any:
@@ -22,17 +57,5 @@ def copy_out(array: Array) -> Any:
 def reader_of(array: Array) -> Callable[[], Any]:
     """The quickest function that does `copy_out` again and again."""
     if array.nbytes in RECYCLED_BYTES and not array.dtype.hasobject:
-        return functools.partial(_recycled_copy, array, deque(maxlen=2))
+        return functools.partial(Recycler(array).copy, array)
     return array.copy if array.ndim else functools.partial(copy_out, array)
-
-
-def _recycled_copy(array: Array, spare: deque[bytearray]) -> Array:
-    """Views of the copy keep it alive, so its memory becomes spare only when the caller has dropped them all."""
-    try:
-        memory = spare.pop()
-    except IndexError:
-        memory = bytearray(array.nbytes)
-    copy = np.ndarray(array.shape, array.dtype, memory)
-    copy[...] = array
-    weakref.finalize(copy, spare.append, memory).atexit = False
-    return copy

@@ -1,24 +1,46 @@
 """Runs one subgraph, in one stage or, where shapes depend on data, in several."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from litejit.graph.layout import Shape
 from litejit.graph.nodes import Type, Variable
 from litejit.graph.scalar import Array, DType
 from litejit.runtime.buckets import Buckets
 from litejit.runtime.engine import Engine
+from litejit.runtime.lending import Lender
 from litejit.runtime.readers import reader_of
 from litejit.runtime.stage import Specialisation, Stage
 
+if TYPE_CHECKING:
+    from litejit.runtime.session import Session
+
 MAX_STAGES = 64
 """How many specialisations a subgraph keeps. The one unused for longest goes first."""
-SMALL_INPUT_BYTES = 2048
-"""Up to here, copying twice through `bytes` is quicker than NumPy's assignment."""
+QUICK_BYTES = 1 << 16
+"""So few bytes are copied without releasing the GIL."""
+
+
+class AtomicRun(np.ndarray[Any, Any]):
+    """The words of `protocol.Atomic`. Whoever keeps the GIL throughout may do that run without the lock."""
+
+    kept: object
+    """All that the words point to."""
 
 
 class Runner:
     """Holds the arrays of a subgraph's inputs and outputs, by tensor index. Callers hold the engine's lock."""
+
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "atomic",
+        "last",
+        "quick_inputs",
+        "quick_outputs",
+    )  # Machine code reads them.
 
     def __init__(
         self, engine: Engine, index: int, keep: Sequence[int] = (), callers: tuple[int, ...] = (), at_once: bool = True
@@ -34,27 +56,34 @@ class Runner:
         self._stages: dict[tuple[object, ...], Stage] = {}
         self._buckets = Buckets()
         self._callees: dict[int, Runner] = {}
-        self._inputs_are_viewed = False
+        self._inputs_are_viewed = self._is_viewed = False
+        self.lent: dict[int, Array] = {}
+        """The callers' arrays that hold what these tensors should, until `_settle` copies them."""
         self._unprepare()
 
     def _unprepare(self) -> None:
         self.first: Stage | None = None
         """None until the subgraph is allocated for its inputs' shapes."""
-        self.slots: dict[int, tuple[DType, Shape, Array, memoryview | None]] = {}
-        """For each input of numbers, the type that a value must have, the array, and its bytes if they are few.
-
-        Those may be written without the lock. So they are left out if the code checks indices, which must then stay.
-        """
+        self.slots: dict[int, tuple[DType, Shape, Array]] = {}
+        """For each input of numbers, the type that a value must have, and the array."""
         self.texts: dict[int, Array] = {}
         """Likewise the inputs that are arrays of strings."""
         self.readers: dict[int, Callable[[], Any]] = {}
         """Functions that copy the outputs whose arrays stay where they are."""
-        self.ready_for = -1
-        """While the state has this version, `first.session` does all of a run."""
-        self.atomic_for = -1
-        """While the state has this version, `first.session.atomic_run` does all of a run, even without the lock."""
+        self.quick_inputs: dict[int, Array] = {}
+        """Small inputs that may be written without the lock. None if the code checks indices, which must then stay."""
+        self.quick_outputs: dict[int, Array] = {}
+        """Small outputs that may be read without it."""
+        self.lender: Lender | None = None
+        self.interrupt()
         self.last: Mapping[int, Array] | None = None
         """Tensors as they were in the last run, at least the inputs. None once an input has been set since."""
+
+    def interrupt(self) -> None:
+        """The next run checks everything anew, and none starts without the lock before it."""
+        self.ready_for = -1
+        """While the state has this version, `first.session` does all of a run."""
+        self.atomic: AtomicRun | None = None
 
     def resize(self, index: int, shape: Shape) -> None:
         """As in LiteRT, a new shape restarts the subgraph's variable tensors."""
@@ -66,6 +95,7 @@ class Runner:
 
     def allocate(self) -> Stage:
         """Prepares for the inputs' shapes. An input that kept its shape keeps its value."""
+        self._settle()
         for index in self._variables.intersection(self.subgraph.inputs):
             self.array(index)
         types = {i: Type(self.shapes[i], dtype) for i, dtype in self._dtypes.items()}
@@ -76,30 +106,56 @@ class Runner:
         self._unprepare()
         self.first, self.arrays = first, {**first.inputs, **first.outputs}
         self.shapes.update(first.outline.shapes)
-        most = SMALL_INPUT_BYTES if first.session and not first.session.program.python_steps else -1
-        self.slots = {
-            index: (x.dtype, x.shape, x, x.reshape(-1).view("uint8").data if x.nbytes <= most else None)
-            for index, x in first.inputs.items()
-            if not x.dtype.hasobject
-        }
-        self.texts = {i: x for i, x in first.inputs.items() if x.ndim and self.subgraph.tensors[i].type == "STRING"}
-        if first.outline.stop is None:
-            self.readers = {i: reader_of(x) for i, x in first.outputs.items() if i not in self._variables}
+        self._open(first)
         return first
+
+    def _open(self, first: Stage) -> None:
+        """Lists the short ways to the tensors that are not lent."""
+        inputs = {index: array for index, array in first.inputs.items() if index not in self.lent}
+        self.slots = {index: (x.dtype, x.shape, x) for index, x in inputs.items() if not x.dtype.hasobject}
+        self.texts = {i: x for i, x in inputs.items() if x.ndim and self.subgraph.tensors[i].type == "STRING"}
+        if first.session and not first.session.program.python_steps:
+            self.quick_inputs = _quick(inputs)
+        if first.outline.stop is None:
+            outputs = {i: x for i, x in first.outputs.items() if i not in self._variables and i not in self.lent}
+            self.readers, self.quick_outputs = {i: reader_of(x) for i, x in outputs.items()}, _quick(outputs)
+
+    def run_lending(self, inputs: Mapping[int, Array]) -> bool:
+        """Sets all inputs and runs, with the caches in the callers' arrays. False if that cannot be done."""
+        lender, first = self.lender, self.first
+        if not (lender and first and lender.version == self.engine.state.version and lender.fits(inputs)):
+            return False
+        if not self.lent:
+            self.lent = dict(lender.own)
+            self.interrupt()
+            self._open(first)
+        self.last = first.inputs
+        lender.run(inputs, self.lent)
+        return True
+
+    def _settle(self) -> None:
+        if lent := self.lent:
+            self.lent = {}
+            for index, array in lent.items():
+                self.arrays[index][...] = array.reshape(self.arrays[index].shape)
+            if self.first:
+                self._open(self.first)
 
     def array(self, index: int) -> Array | None:
         """Where an input, an output, a variable tensor or a tensor in `keep` lies now."""
+        self._settle()
         if index not in self._variables:
             return self.arrays.get(index)
         key, variable = self._variable(index)
         self.engine.state.declare({key: variable})
         return self.engine.state.arrays[key]
 
-    def note_viewed_input(self) -> None:
-        """An input can now change unseen, so `last` must hold copies."""
-        if not self._inputs_are_viewed:
+    def note_view(self, index: int) -> None:
+        """The tensor must now stay up to date. An input can change unseen, so `last` must hold copies."""
+        self._is_viewed, self.lender = True, None
+        if index in self.subgraph.inputs and not self._inputs_are_viewed:
             self._inputs_are_viewed, self.last = True, self.last and _copies(self.last)
-            self.ready_for = self.atomic_for = -1
+            self.interrupt()
 
     def feed(self, inputs: Mapping[int, Array]) -> Stage:
         """Sets inputs, resizing and allocating as needed."""
@@ -118,6 +174,7 @@ class Runner:
         """The first stage, fit for the variables as they are now."""
         if self.first is None:
             raise RuntimeError("The model is not ready to invoke: call allocate_tensors() first.")
+        self._settle()
         return self.first if self.first.fits_state() else self.allocate()
 
     def run(self) -> None:
@@ -130,15 +187,25 @@ class Runner:
         stage = self.prepared()
         stage.bind()
         if stage.session and stage.outline.stop is None and not self._inputs_are_viewed:
-            self.ready_for = state.version
-            self.atomic_for = state.version if stage.session.atomic_run else -1
+            self._make_ready(stage, stage.session)
         self.last = _copies(stage.inputs) if self._inputs_are_viewed else stage.inputs
         stage.run()
         if stage.outline.stop is not None:
             self._resume(stage)
 
+    def _make_ready(self, stage: Stage, session: "Session") -> None:
+        state = self.engine.state
+        self.ready_for = state.version
+        if session.whole_run:
+            objects = state, state.version, stage.inputs
+            atomic = np.array([*session.whole_run, *map(id, objects)], np.int64).view(AtomicRun)
+            atomic.kept, self.atomic = (objects, dict(vars(session))), atomic
+        if session.program.caches and not self._is_viewed:
+            self.lender = Lender(stage, state)
+
     def __getstate__(self) -> tuple[Any, ...]:
         with self.engine.lock:
+            self._settle()
             has_run = self.last is not None and not self._inputs_are_viewed
             return (
                 self.engine,
@@ -210,3 +277,9 @@ class Runner:
 
 def _copies(arrays: Mapping[int, Array]) -> dict[int, Array]:
     return {index: array.copy() for index, array in arrays.items()}
+
+
+def _quick(arrays: Mapping[int, Array]) -> dict[int, Array]:
+    """Views of their own, whose shapes no caller can change."""
+    plain = {index: x for index, x in arrays.items() if x.ndim and not x.dtype.hasobject}
+    return {index: x.view() for index, x in plain.items() if 0 < x.nbytes <= QUICK_BYTES}

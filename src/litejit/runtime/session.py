@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import itertools
-import sys
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,6 +16,7 @@ from litejit.evaluate.graphs import fail_check
 from litejit.evaluate.guards import check_canaries
 from litejit.graph.nodes import Type, Value, blame
 from litejit.graph.scalar import Array
+from litejit.native.cpython import address_of
 from litejit.native.driver import Driver
 from litejit.native.llvm import Library
 from litejit.native.pool import Pool
@@ -26,7 +26,7 @@ CYCLES_PER_THREAD = 1200
 """The least work that repays handing it to another thread."""
 CYCLES_PER_PIECE, MOST_PIECES = 15_000, 8
 """A thread's share is cut up if it is large, so that a slow or late thread holds the others up less."""
-CYCLES_HOLDING_GIL = 10_000
+CYCLES_HOLDING_GIL = 20_000
 """A program of less work is brief: handing over the GIL would cost more than it gains."""
 CYCLES_PER_SLOW_ROUND = 200_000
 """A loop with more work in a round returns to Python after each, so that Ctrl-C is seen soon."""
@@ -43,8 +43,8 @@ def library_of(code: bytes, symbols: tuple[str, ...]) -> Library:
 class Session:
     start: Callable[[], int]
     """Begins a run, with as little Python as can be. Unless it returns 0, pass what it returns to `finish`."""
-    atomic_run: Callable[[], None] | None
-    """For a brief program, a whole run in one native call that keeps the GIL, so that it needs no lock."""
+    whole_run: tuple[int, int, int] | None
+    """For a brief program that never returns to Python: the address of a function that runs it, and its arguments."""
 
     def __init__(
         self, program: Program, arrays: Sequence[Array], python_parts: Sequence[Any], driver: Driver, pool: Pool
@@ -74,6 +74,22 @@ class Session:
         self._is_shared = any(self._threads(step) > 1 for step in steps)
         self._make_entries()
 
+    def mover(self, spaces: Sequence[int]) -> Callable[[Sequence[int]], None]:
+        """A function that gives these spaces other addresses. Only kernels may use them."""
+        numbers, first = {space: number for number, space in enumerate(spaces)}, self._table.ctypes.data
+        uses = [
+            ((row - first) // 8 + Row.OPERANDS + position, numbers[space], start)
+            for step, row in zip(self.program.steps, self._rows, strict=False)
+            for position, (space, start) in enumerate(step.operands)
+            if space in numbers
+        ]
+        (words, which, starts), table = np.array(uses).T.copy(), self._table
+
+        def move(addresses: Sequence[int]) -> None:
+            table[words] = np.array(addresses)[which] + starts
+
+        return move
+
     def run(self) -> None:
         if row := self.start():
             self.finish(row)
@@ -91,19 +107,18 @@ class Session:
 
     def _make_entries(self) -> None:
         steps, first = self.program.steps, self._rows[0]
-        self.start, self.atomic_run = lambda: first, None
+        self.start, self.whole_run = lambda: first, None
         if self._is_shared or self._is_guarded or not first or first & 1:
             return
         loops = any(target <= position for position, step in enumerate(steps) for target in _targets(step))
         is_brief = not loops and sum(step.cycles for step in steps) < CYCLES_HOLDING_GIL
         # ctypes is quickest with no argument types to check, and arguments that are converted already.
-        address = ctypes.cast(self._driver.run, ctypes.c_void_p).value or 0
+        address = address_of(self._driver.run)
         arguments = [*map(ctypes.c_void_p.from_param, (first, self._pool.address))]
         prototype = ctypes.PYFUNCTYPE if is_brief else ctypes.CFUNCTYPE
         self.start = functools.partial(prototype(ctypes.c_int64)(address), *arguments)
-        if is_brief and not self._calls and getattr(sys, "_is_gil_enabled", lambda: True)():
-            self.atomic_run = functools.partial(prototype(None)(address), *arguments)
-            vars(self.atomic_run)["memory"] = self._table, self._spaces, self._library
+        if is_brief and not self._calls:
+            self.whole_run = address, first, self._pool.address
 
     def _own_array(self, entry: tuple[int, int | None] | Value) -> Array:
         if not isinstance(entry, Value):

@@ -26,7 +26,7 @@ def run_frames(runner: Runner, inputs: Mapping[int, Array], outputs: Sequence[in
     from litejit.runtime.frame_loop import loop_of
 
     stage.bind()
-    runner.ready_for = runner.atomic_for = -1  # No run may start without the lock while the loop uses the arena.
+    runner.interrupt()  # No run may start without the lock while the loop uses the arena.
     loop = loop_of(stage.session, engine.state, engine.cpu, len(inputs), len(outputs))
     results = [np.empty((count, *runner.arrays[i].shape), runner.arrays[i].dtype) for i in outputs]
     sources = [np.ascontiguousarray(frames, runner.arrays[index].dtype) for index, frames in inputs.items()]

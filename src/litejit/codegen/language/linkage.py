@@ -1,4 +1,4 @@
-"""What an object file that stands alone needs beyond kernels: data, symbols, and jumps."""
+"""What functions other than kernels need: data, symbols, and jumps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,11 @@ def data_text(symbol: str, data: memoryview) -> str:
     """Defines constant bytes that start on a cache line. There must be some."""
     escaped = data.hex("\\")
     return f'@{symbol} = internal constant [{len(data)} x i8] c"\\{escaped}", align 64'
+
+
+def variable_text(symbol: str, words: int) -> str:
+    """Defines 64-bit words that whoever loads the object may write."""
+    return f"@{symbol} = dso_local global [{words} x i64] zeroinitializer, align 64"
 
 
 def address_of(thing: str) -> Vec:
@@ -34,3 +39,14 @@ def jump(label: str) -> None:
 
 def branch(condition: Vec, if_true: str, if_false: str) -> None:
     current().write(f"br {condition}, label %{if_true}, label %{if_false}")
+
+
+def jump_if(condition: Vec, label: str) -> None:
+    branch(condition, label, onward := current().fresh())
+    current().begin_block(onward)
+
+
+def leave(result: Vec) -> None:
+    """Returns from the function. What is written next is reached only by way of a label."""
+    current().write(f"ret {result}")
+    current().begin_block(current().fresh())

@@ -104,9 +104,10 @@ def observe(intrinsic: str, dtype: DTypeLike) -> Vec:
     return Vec(dtype, 0, *current().effect(f"call {type_name(np.dtype(dtype), 0)} @llvm.{intrinsic}()"))
 
 
-def invoke(address: Vec, *operands: Vec) -> None:
-    """Calls the function at an address."""
-    current().write(f"call void {Pointer.at(address, np.uint8).name}({', '.join(map(str, operands))})")
+def invoke(address: Vec, *operands: Vec) -> Vec:
+    """Calls the function at an address. The result means something only if it returns a 64-bit word."""
+    instruction = f"call i64 {Pointer.at(address, np.uint8).name}({', '.join(map(str, operands))})"
+    return Vec(np.int64, 0, *current().effect(instruction))
 
 
 def call_kernel(symbol: str, addresses: Pointer, begin: Vec, end: Vec) -> None:
