@@ -29,8 +29,8 @@ class PackedContract(Primitive):
     """Contract on weights [*outer, panel, *depth but the last, step, channel in panel, depth in step].
 
     The last two axes fill one register. What lies beyond the real channels and depth is zero. int16 weights
-    may be stored as int8. uint8 weights are pairs of 4-bit weights, each counted 16 times, with the
-    first half of the panel in the low bits.
+    may be stored as int8. uint8 weights are pairs of 4-bit weights, each counted 16 times: such a step
+    stands for two, with the first in the low bits.
     """
 
     depth: int
@@ -177,9 +177,12 @@ class _Packer:
         if rows > STREAMING_ROWS or x.dtype.kind == "f" or packed.size <= L1_BYTES:
             return trace.emit(product, x, packed, start)[0]
         low, high = packed.constant.min(), packed.constant.max()
-        if panel > 1 and low >= -8 and high < 8 and math.prod(extents) < 2**16 and x.dtype.itemsize == 1:
-            first, second = np.split(packed.constant.view(np.uint8), 2, axis=-2)
-            (sums,) = trace.emit(product, x, first & 15 | second << 4, np.int32(0))
+        if run > step and low >= -8 and high < 8 and math.prod(extents) < 2**16 and x.dtype.itemsize == 1:
+            even = np.pad(
+                packed.constant.view(np.uint8),
+                [(0, 0)] * (packed.rank - 3) + [(0, packed.shape[-3] % 2), (0, 0), (0, 0)],
+            )
+            (sums,) = trace.emit(product, x, even[..., ::2, :, :] & 15 | even[..., 1::2, :, :] << 4, np.int32(0))
             return trace.elementwise(lambda total, base: (total >> 4) + base, sums, start)
         return trace.emit(product, x, trace.cast(packed, np.int8) if low >= -128 and high < 128 else packed, start)[0]
 

@@ -15,7 +15,7 @@ from litejit.codegen.kernels.elementwise import vector_lanes
 from litejit.codegen.kernels.frame import ENOUGH_ITEMS, Block, Frame, Place, grid, tile_counts, tile_origin, unravel
 from litejit.codegen.kernels.lanes import fold
 from litejit.codegen.kernels.reduction import finish, over_grid
-from litejit.codegen.language import Index, Vec, accumulate, concatenate, constant, loop, select, when
+from litejit.codegen.language import Index, Pointer, Vec, accumulate, concatenate, constant, loop, select, when
 from litejit.graph.scalar import BOOL, Expr
 from litejit.passes.machine import L1_BYTES, L2_BYTES, ceil_div
 from litejit.passes.tiling import best_tile
@@ -30,15 +30,16 @@ class Product:
         *self.batch, self.height, self.width, self.channels = frame.kernel.shape
         *self.slow, self.run = frame.operands[self.x].shape[-core.detail :]
         self.panels, *_, self.steps, self.panel, self.step = frame.operands[self.weights].shape[-core.detail - 3 :]
-        self.in_nibbles = frame.operands[self.weights].dtype == np.uint8
-        self.panel *= 1 + self.in_nibbles
+        self.parts = 2 if frame.operands[self.weights].dtype == np.uint8 else 1
+        """How many registers of weights, for consecutive stretches of the depth, a step's bytes unpack to."""
         self.split = frame.machine.lanes // self.panel
         """How many lanes share a channel."""
         self.depth = math.prod(self.slow) * self.steps
         self.together = frame.machine.rows_at_once(self.split, self.step // self.split)
         """How many rows share a register of sums."""
         width, unit = ceil_div(self.width, self.together), 1 if self.together == 1 else 8 // self.panel
-        tile = best_tile(frame.machine, self.height, width, self.panels, self.depth, core.dtype.kind == "i", unit)
+        steps = self.depth * self.parts
+        tile = best_tile(frame.machine, self.height, width, self.panels, steps, core.dtype.kind == "i", unit)
         self.tile, self.block_panels = (tile.height, min(tile.width * self.together, self.width)), tile.panels
 
     def write(self) -> None:
@@ -104,38 +105,23 @@ class Product:
         x_strides, weight_strides = frame.operands[self.x].strides, frame.operands[self.weights].strides
         row_offsets = (rows @ x_strides[: len(corner)]).tolist()
         stored = grid(frame.operands[self.weights].shape[-2:]) @ weight_strides[-2:]
-        in_register = tuple(stored.tolist()) * (1 + self.in_nibbles)
+        in_register = tuple(stored.tolist())
         first_panel = block.number * self.block_panels + block.first // self.panel
 
         def add_step(index: list[Index], sums: Sequence[Vec], used: int = self.step) -> list[Vec]:
             *slow, step = index
-            x_pointer = frame.pointer(self.x, [*corner, *slow, step * self.step])
+            x_pointer = frame.pointer(self.x, [*corner, *slow, step * (self.step * self.parts)])
             weights_pointer = frame.pointer(self.weights, [*corner, first_panel, *index])
-            weights = [
-                self._unpacked(frame.read(weights_pointer + panel * weight_strides[len(corner)], in_register))
-                for panel in range(panels)
-            ]
+            stored = [frame.read(weights_pointer + p * weight_strides[len(corner)], in_register) for p in range(panels)]
             for ahead in self._ahead(turn, panels):
                 (weights_pointer + ahead).prefetch()
-            result: list[Vec] = []
-            if self.together == 2:
-                for row, pair in enumerate(zip(row_offsets[::2], [*row_offsets[1::2], row_offsets[-1]], strict=False)):
-                    x = frame.read(x_pointer, tuple(offset + k for offset in pair for k in range(self.step)))
-                    x = frame.target.repeated(x, x.lanes)
-                    result += map(frame.target.multiply_add_pair, sums[row * panels :], [x] * panels, weights)
-                return result
-            for row, offset in enumerate(row_offsets):
-                x = frame.read(
-                    x_pointer,
-                    tuple(offset + k * x_strides[-1] if k < used else None for k in range(self.step)) * self.panel,
-                )
-                if used < self.step:  # What lies beyond the row could be NaN, which a zero weight would not cancel.
-                    x = select(constant(np.arange(x.lanes) % self.step < used, BOOL), x, 0)
-                x = frame.target.repeated(x, self.step) if used == self.step else x
-                result += [frame.target.multiply_add(sums[row * panels + p], x, weights[p]) for p in range(panels)]
-            return result
+            add = self._add_rows if self.together == 1 else self._add_pairs
+            for part in range(self.parts):
+                weights = [self._unpacked(each, part) for each in stored]
+                sums = add(sums, x_pointer + part * self.step, row_offsets, weights, used)
+            return list(sums)
 
-        unrolled = UNROLLED_PRODUCTS // len(sums)
+        unrolled = UNROLLED_PRODUCTS // len(sums) // self.parts
         unrolled = unrolled if self.depth <= unrolled else max(unrolled // 2, 1)
         reads_past = self.run % self.step
         if not reads_past or (self.core.dtype.kind == "i" and x_strides[-1] == 1):
@@ -146,6 +132,30 @@ class Product:
             return add_step([*slow, self.steps - 1], sums, reads_past)
 
         return over_grid(self.slow, sums, add_run, 1)
+
+    def _add_rows(self, sums: Sequence[Vec], x: Pointer, rows: list[int], weights: list[Vec], used: int) -> list[Vec]:
+        """One step of each row, which starts so many elements after x. Only `used` of its elements exist."""
+        frame, result = self.frame, list[Vec]()
+        stride = frame.operands[self.x].strides[-1]
+        for offset in rows:
+            piece = frame.read(
+                x, tuple(offset + k * stride if k < used else None for k in range(self.step)) * self.panel
+            )
+            if used < self.step:  # What lies beyond the row could be NaN, which a zero weight would not cancel.
+                piece = select(constant(np.arange(piece.lanes) % self.step < used, BOOL), piece, 0)
+            else:
+                piece = frame.target.repeated(piece, self.step)
+            result += map(frame.target.multiply_add, sums[len(result) :], [piece] * len(weights), weights)
+        return result
+
+    def _add_pairs(self, sums: Sequence[Vec], x: Pointer, rows: list[int], weights: list[Vec], used: int) -> list[Vec]:
+        """As `_add_rows`, for two rows of integers in each register."""
+        frame, result = self.frame, list[Vec]()
+        for pair in zip(rows[::2], [*rows[1::2], rows[-1]], strict=False):
+            pieces = frame.read(x, tuple(offset + k for offset in pair for k in range(self.step)))
+            pieces = frame.target.repeated(pieces, pieces.lanes)
+            result += map(frame.target.multiply_add_pair, sums[len(result) :], [pieces] * len(weights), weights)
+        return result
 
     def _ahead(self, turn: Index, panels: int) -> list[Index]:
         """What each step prefetches, counted from its weights. In turn, the tiles fetch the next block's panels."""
@@ -158,11 +168,10 @@ class Product:
         panel = turn * each if isinstance(turn, int) else (turn * each).at_most(2 * panels)
         return [(panel + panels + number) * panel_size for number in range(each)]
 
-    def _unpacked(self, weights: Vec) -> Vec:
-        if self.in_nibbles:
+    def _unpacked(self, weights: Vec, part: int) -> Vec:
+        if self.parts == 2:
             words = weights.reinterpret(np.uint32)
-            shifts = constant(np.repeat([4, 0], words.lanes // 2), np.uint32)
-            return (words << shifts & 0xF0F0F0F0).reinterpret(np.int8)
+            return ((words if part else words << 4) & 0xF0F0F0F0).reinterpret(np.int8)
         return weights.convert(np.int16) if self.frame.operands[self.x].dtype == np.int16 else weights
 
 
