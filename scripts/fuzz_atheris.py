@@ -14,7 +14,7 @@ with atheris.instrument_imports(include=["litejit"]):
     import litejit.ops  # noqa: F401 (registers the operators)
     from litejit.format import read_model
     from litejit.graph.nodes import Type
-    from litejit.ops.core.lowering import lower_segment
+    from litejit.ops.core.lowering import Request, lower_segment
 
 
 def check(content):
@@ -26,7 +26,7 @@ def check(content):
     for index, subgraph in enumerate(model.subgraphs):
         inputs = {i: Type(subgraph.tensors[i].shape, subgraph.tensors[i].dtype) for i in subgraph.inputs}
         with contextlib.suppress(RuntimeError):
-            lower_segment(model, index, 0, inputs, {}, {}, ())
+            lower_segment(model, Request(index, 0, inputs))
 
 
 if __name__ == "__main__":

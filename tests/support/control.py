@@ -5,7 +5,7 @@ import numpy as np
 import litejit.ops  # noqa: F401 (registers the operators)
 from litejit.format import read_model
 from litejit.graph.nodes import Type
-from litejit.ops.core.lowering import lower_segment
+from litejit.ops.core.lowering import Request, lower_segment
 from support import Const, Graph, Input, Output
 
 
@@ -42,4 +42,4 @@ def is_static(content):
     model = read_model(content)
     main = model.subgraphs[0]
     types = {i: Type(main.tensors[i].shape, main.tensors[i].dtype) for i in main.inputs}
-    return lower_segment(model, 0, 0, types, {}, {}, ()).stop is None
+    return lower_segment(model, Request(0, 0, types)).stop is None

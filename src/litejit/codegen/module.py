@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from litejit.codegen.describe import describe
+from litejit.codegen.kernels import strings
 from litejit.codegen.kernels.chain import Link, chain
 from litejit.codegen.kernels.depthwise import Depthwise
 from litejit.codegen.kernels.elementwise import elementwise, scatter
@@ -17,10 +18,12 @@ from litejit.codegen.kernels.product import Product
 from litejit.codegen.kernels.reduction import reduction
 from litejit.codegen.kernels.transform import transform
 from litejit.codegen.language import Function
+from litejit.codegen.language.linkage import declaration
+from litejit.codegen.protocol import IMPORTS
 from litejit.codegen.targets import Target
 from litejit.graph.nodes import Value
 from litejit.graph.scalar import Array, walk
-from litejit.passes.steps import Access, Chain, Task, constant_access, core_of
+from litejit.passes.steps import Access, Chain, PythonCall, Task, constant_access, core_of
 
 
 class Work(NamedTuple):
@@ -51,10 +54,20 @@ class Module:
         self.target = target
         self.functions: dict[str, str] = {}
         """The text of each function, by its symbol."""
-        self._written: dict[Kernel | tuple[Link, ...], _Written] = {}
+        self._written: dict[Kernel | tuple[Link, ...] | str, _Written] = {}
 
-    def add(self, step: Task | Chain) -> Call:
+    def add(self, step: Task | Chain | PythonCall) -> Call:
+        if isinstance(step, PythonCall):
+            return self._add_host(step)
         return self._add_task(step) if isinstance(step, Task) else self._add_chain(step)
+
+    def _add_host(self, step: PythonCall) -> Call:
+        if step.kernel not in self._written:
+            self.functions["imports"] = "\n".join(map(declaration, IMPORTS))
+            with Function().writing() as function:
+                strings.KERNELS[step.kernel]()
+            self._written[step.kernel] = _Written(self._define(function), 0, {})
+        return Call(self._written[step.kernel].symbol, step.accesses, step.outputs[0].layout.size, Work(0))
 
     def _add_chain(self, step: Chain) -> Call:
         calls, links = list[Call](), list[Link]()

@@ -1,5 +1,8 @@
 """The memory that Python lays out and the driver reads. Every field is a 64-bit word."""
 
+IMPORTS = ("PyGILState_Ensure", "PyGILState_Release", "PyDict_GetItem", "PyLong_AsLongLong", "Py_IsNone")
+"""The functions of Python's stable C API that kernels on strings call."""
+
 
 class Row:
     """One step: the kernel is called, if there is one, and then a flag chooses the next row.

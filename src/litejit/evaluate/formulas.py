@@ -113,6 +113,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "rescale": _rescale,
     "fma": _in_double(lambda a, b, c: a * b + c),
     "exp": _in_double(np.exp),
+    "exp2": _in_double(np.exp2),
+    "rsqrt": _in_double(lambda x: 1 / np.sqrt(x)),
     "log": _in_double(np.log),
     "tanh": _in_double(np.tanh),
     "erf": _in_double(np.vectorize(math.erf, otypes=[np.float64])),

@@ -12,7 +12,7 @@ from litejit.export.header import Port, header_text, identifier
 from litejit.format import Model, read_model
 from litejit.graph.nodes import Type
 from litejit.native.cpu import any_cpu
-from litejit.ops.core.lowering import lower_segment
+from litejit.ops.core.lowering import Request, lower_segment
 from litejit.runtime.program import FIRST_ARRAY, Program
 from litejit.runtime.stage import outline_of
 
@@ -48,7 +48,7 @@ def export_model(
     index, named_inputs, named_outputs = _ends(model, signature)
     subgraph = model.subgraphs[index]
     inputs = _input_types(model, index, [i for _, i in named_inputs], input_shapes)
-    segment = lower_segment(model, index, 0, inputs, {}, {}, ())
+    segment = lower_segment(model, Request(index, 0, inputs))
     program, kernels = write_program(segment.graph, outline_of(segment), cpu)
     arrays = inputs | program.outline.outputs
     _require_native(program, model, index, arrays)

@@ -11,6 +11,9 @@ from typing import Any, ClassVar, NamedTuple
 from litejit.graph.layout import Shape
 from litejit.graph.scalar import Array, DType
 
+QUESTION = -2
+"""Among the tensors that a graph computes, the index of a value that decides the shapes of what follows."""
+
 
 class Type(NamedTuple):
     shape: Shape

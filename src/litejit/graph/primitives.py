@@ -154,6 +154,8 @@ class Host(Primitive):
 
     function: Callable[..., Sequence[Any]]
     results: tuple[Type, ...]
+    kernel: str = ""
+    """The name of a kernel on strings that does the same."""
 
     def infer(self, *inputs: Value) -> Sequence[Type]:
         return self.results

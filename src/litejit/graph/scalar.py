@@ -7,7 +7,7 @@ expression beside it. Integers wrap.
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
@@ -142,6 +142,7 @@ remainder = _function("rem")
 """Has the sign of the dividend, as in C. An integer remainder by zero is 0."""
 floor, ceil, round_even, round_away = map(_function, ("floor", "ceil", "round_even", "round_away"))
 sqrt, exp, log, tanh, erf, sin, cos = map(_function, ("sqrt", "exp", "log", "tanh", "erf", "sin", "cos"))
+exp2, rsqrt = _function("exp2"), _function("rsqrt")
 power, atan2, copysign = _function("pow"), _function("atan2"), _function("copysign")
 fma = _function("fma")
 """a * b + c, rounded once where the CPU can."""
@@ -156,6 +157,14 @@ shift lies in 0..31, and x and the multiplier are not both -2**31.
 
 def clamp(x: Expr, low: Term, high: Term) -> Expr:
     return minimum(maximum(x, low), high)
+
+
+def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
+    """The coefficients begin with the constant term."""
+    result = literal(coefficients[-1], x.dtype)
+    for coefficient in reversed(coefficients[:-1]):
+        result = fma(result, x, coefficient)
+    return result
 
 
 def select(condition: Expr, chosen: Term, otherwise: Term) -> Expr:

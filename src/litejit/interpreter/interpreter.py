@@ -63,6 +63,13 @@ class Interpreter:
         self._runners: dict[int, Runner] = {}
         self._main = self._runner(0)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_main": self._main}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+
     @property
     def experimental_compress_quantization_zero_points(self) -> bool:
         return self._compress_zero_points
@@ -101,7 +108,7 @@ class Interpreter:
         with self._engine.lock:
             try:
                 dtype, shape, held = main.slots[tensor_index]
-                if value.dtype is dtype and value.shape == shape:
+                if (value.dtype is dtype or (dtype is None and value.dtype.kind == "S")) and value.shape == shape:
                     held[...], main.last = value, None
                     return
             except (KeyError, AttributeError, TypeError):

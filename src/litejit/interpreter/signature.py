@@ -1,5 +1,6 @@
 """Calls a model's signature with named arrays."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,10 @@ class NamedTensors:
 
     def __init__(self, runner: Runner, inputs: Mapping[str, int], outputs: Mapping[str, int]) -> None:
         self._runner, self._inputs, self._outputs = runner, dict(inputs), dict(outputs)
-        self._are_distinct = len({*inputs.values(), *outputs.values()}) == len(inputs) + len(outputs)
+
+    @functools.cached_property
+    def _are_distinct(self) -> bool:
+        return len({*self._inputs.values(), *self._outputs.values()}) == len(self._inputs) + len(self._outputs)
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
         return {name: tensor_details(self._runner, index) for name, index in self._inputs.items()}

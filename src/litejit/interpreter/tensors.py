@@ -39,10 +39,6 @@ def _is_constant(runner: Runner, index: int) -> bool:
 
 def store(runner: Runner, index: int, value: Any) -> None:
     """Copies a value into a tensor. Strings resize it."""
-    texts = runner.texts.get(index)
-    if texts is not None and type(value) is np.ndarray and value.dtype.kind == "S" and value.shape == texts.shape:
-        texts[...], runner.last = value, None
-        return
     info = info_of(runner, index)
     if _is_constant(runner, index):
         raise ValueError(f"Cannot set tensor {index} ({info.name!r}): it is a constant.")
@@ -71,6 +67,8 @@ def as_elements(info: TensorInfo, value: Any) -> Array:
     if info.type == "STRING" and array is value and array.dtype.kind == "S" and array.ndim == 0:
         return np.array(array.tobytes(), object)  # As in LiteRT, a scalar keeps its trailing zero bytes.
     if info.type == "STRING" and array.dtype.kind in "SUO":
+        if array.dtype.kind == "S" or set(map(type, array.flat)) == {bytes}:
+            return array.astype(object)
         items = [item.encode() if isinstance(item, str) else item for item in array.ravel().tolist()]
         if all(isinstance(item, bytes) for item in items):
             return np.array(items, object).reshape(array.shape)

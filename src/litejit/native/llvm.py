@@ -9,7 +9,9 @@ from typing import Any
 
 from llvmlite import binding
 
+from litejit.codegen.protocol import IMPORTS
 from litejit.native.cpu import Cpu
+from litejit.native.cpython import address_of
 
 
 @functools.cache
@@ -65,7 +67,10 @@ class Library:
     def __init__(self, code: bytes, symbols: Sequence[str]) -> None:
         builder = binding.JITLibraryBuilder().add_object_img(code)
         if sys.platform == "win32":  # A function with more than a page of stack calls this to touch each page.
-            builder.import_symbol("__chkstk", ctypes.cast(ctypes.WinDLL("ntdll")["__chkstk"], ctypes.c_void_p).value)
+            builder.import_symbol("__chkstk", address_of(ctypes.WinDLL("ntdll")["__chkstk"]))
+        for symbol in IMPORTS:
+            if symbol.encode() in code:
+                builder.import_symbol(symbol, address_of(ctypes.pythonapi[symbol]))
         for symbol in symbols:
             builder.export_symbol(symbol)
         number = next(self._numbers)

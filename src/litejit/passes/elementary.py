@@ -6,12 +6,12 @@ and NaN give what C gives.
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from litejit.graph import scalar
-from litejit.graph.scalar import Expr, clamp, copysign, fma, select
+from litejit.graph.scalar import Expr, clamp, copysign, fma, polynomial, select
 
 F32, I32, U32 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.uint32)
 LN2_HIGH = 0.693359375
@@ -39,24 +39,22 @@ def _expand_step(expr: Expr) -> Expr:
     return expr
 
 
-def _polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
-    """The coefficients begin with the constant term."""
-    result = scalar.literal(coefficients[-1], x.dtype)
-    for coefficient in reversed(coefficients[:-1]):
-        result = fma(result, x, coefficient)
-    return result
-
-
 def _split_exp(x: Expr) -> tuple[Expr, Expr, Expr]:
     """Whole n, r and q with exp(x) = 2**n * (1 + r * q)."""
     n = scalar.round_even(x * math.log2(math.e))
     r = fma(n, -LN2_LOW, fma(n, -LN2_HIGH, x))
-    return n, r, _polynomial(r, EXP_COEFFICIENTS)
+    return n, r, polynomial(r, EXP_COEFFICIENTS)
 
 
 def _exp(x: Expr) -> Expr:
     n, r, q = _split_exp(clamp(x, -104.0, 89.0))
     return scalar.apply("ldexp", fma(r, q, 1.0), n)
+
+
+def _exp2(x: Expr) -> Expr:
+    bounded = clamp(x, -151.0, 129.0)
+    n = scalar.round_even(bounded)
+    return scalar.apply("ldexp", polynomial(bounded - n, EXP2_COEFFICIENTS), n)
 
 
 def _expm1(x: Expr) -> Expr:
@@ -73,7 +71,7 @@ def _tanh(x: Expr) -> Expr:
 
 def _erf(x: Expr) -> Expr:
     size = scalar.minimum(abs(x), 4.0)
-    return copysign(_expm1(size * _polynomial(size, LOG_ERFC_COEFFICIENTS)), x)
+    return copysign(_expm1(size * polynomial(size, LOG_ERFC_COEFFICIENTS)), x)
 
 
 def _log(x: Expr) -> Expr:
@@ -81,7 +79,7 @@ def _log(x: Expr) -> Expr:
     n = (x.bitcast(I32) - int(np.float32(math.sqrt(0.5)).view(I32))) >> 23
     m = (x.bitcast(I32) - (n << 23)).bitcast(F32)
     s = (m - 1.0) / (m + 1.0)
-    series = s * _polynomial(s * s, [2 / k for k in (1, 3, 5, 7, 9)])
+    series = s * polynomial(s * s, [2 / k for k in (1, 3, 5, 7, 9)])
     result = fma(n.cast(F32), LN2_HIGH, fma(n.cast(F32), LN2_LOW, series))
     return select(x > 0.0, select(x < math.inf, result, x), select(scalar.equal(x, 0.0), -math.inf, x * math.nan))
 
@@ -117,7 +115,7 @@ def _reduced_angle(x: Expr, start: Expr) -> Expr:
 
 
 def _small_sine(x: Expr) -> Expr:
-    return clamp(fma(x * x * x, _polynomial(x * x, SINE_COEFFICIENTS), x), -1.0, 1.0)
+    return clamp(fma(x * x * x, polynomial(x * x, SINE_COEFFICIENTS), x), -1.0, 1.0)
 
 
 def _sin(x: Expr) -> Expr:
@@ -146,6 +144,8 @@ def _to_bfloat(x: Expr) -> Expr:
 
 EXP_COEFFICIENTS = (1.0, 0.500000006, 0.16666543, 0.041666282, 0.0083665856, 0.00139464506)
 """A fit of (exp(r) - 1) / r for |r| <= ln(2) / 2."""
+EXP2_COEFFICIENTS = (1.0, 0.693146978, 0.240222421, 0.0555073375, 0.00967151287, 0.00132647273)
+"""A fit of 2**r for |r| <= 1 / 2."""
 SINE_COEFFICIENTS = (-0.166666571, 0.00833301726, -0.000198066126, 2.60004885e-06)
 """A fit of (sin(x) - x) / x**3 in x**2 for |x| <= pi / 2, weighted by its effect on the sine."""
 LOG_ERFC_COEFFICIENTS = (
@@ -163,6 +163,7 @@ LOG_ERFC_COEFFICIENTS = (
 
 _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "exp": _exp,
+    "exp2": _exp2,
     "log": _log,
     "tanh": _tanh,
     "erf": _erf,

@@ -37,7 +37,7 @@ def _scale_afterwards(node: Node, maker: Node, producers: Producers) -> Sequence
         return None
     powers, shares = maker.inputs
     match producers(powers):
-        case Node(primitive=Map(Expr(op="exp"))) if shares.shape == (*powers.shape[:-1], 1):
+        case Node(primitive=Map(Expr(op="exp2"))) if shares.shape == (*powers.shape[:-1], 1):
             (sums,) = trace.emit(node.primitive, trace.reshape(powers, x.shape), weights, start)
             return trace.emit(_PRODUCT, sums, trace.reshape(shares, (*output.shape[:-1], 1)))
     return None

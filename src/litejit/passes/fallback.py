@@ -12,7 +12,7 @@ from litejit.graph.scalar import Array, DType, Expr, walk
 from litejit.passes.elementary import expand
 from litejit.passes.rebuild import Producers, rebuild
 
-_NOT_COMPILED = frozenset({"exp", "log", "tanh", "erf", "sin", "cos", "pow", "atan2"})
+_NOT_COMPILED = frozenset({"exp", "exp2", "log", "tanh", "erf", "sin", "cos", "pow", "atan2"})
 
 
 def with_fallbacks(graph: Graph) -> Graph:

@@ -74,9 +74,9 @@ class _Block:
                 self._assemble(node, places)
             case Scatter() as scatter:
                 self._scatter(node, scatter, uses)
-            case Host(function):
-                arguments = [fuser.stored(x) for x in inputs]
-                self.steps.append(PythonCall(self.schedule.python_parts[function], arguments, results, origin))
+            case Host(function, _, kernel):
+                part, arguments = self.schedule.python_parts[function], [fuser.stored(x) for x in inputs]
+                self.steps.append(PythonCall(part, arguments, results, origin, kernel=kernel))
             case Check(message):
                 self._check(node, message)
             case Read(key, type_) if node not in uses.overwritten:

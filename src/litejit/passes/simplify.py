@@ -8,6 +8,7 @@ from litejit.graph.bounds import Clamped, bounds, type_bounds, within
 from litejit.graph.scalar import Expr
 from litejit.passes.elementary import expand
 from litejit.passes.machine import Machine
+from litejit.passes.quotients import multiply_instead
 from litejit.passes.requantize import cheapen_requantization
 from litejit.passes.steps import CORES, READS
 from litejit.passes.tables import tabulate_bytes
@@ -17,6 +18,7 @@ _OPAQUE = CORES | READS | {"literal", "scatter", "scale", "add_pairs"}
 
 def simplify(formula: Expr, machine: Machine) -> Expr:
     formula = tabulate_bytes(scalar.rewrite(formula, _fold), machine)
+    formula = scalar.rewrite(formula, multiply_instead) if machine.truncates_fma else formula
     formula = scalar.rewrite(formula, _skip_narrowing)
     return expand(scalar.rewrite(cheapen_requantization(formula, machine), _fold))
 

@@ -106,6 +106,7 @@ class PythonCall:
     outputs: list[Access]
     origin: str
     message: str = ""
+    kernel: str = ""
 
     @property
     def accesses(self) -> list[Access]:

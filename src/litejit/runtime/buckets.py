@@ -9,6 +9,7 @@ import numpy as np
 from litejit.evaluate import strided
 from litejit.graph.nodes import Type
 from litejit.graph.scalar import Array
+from litejit.runtime.engine import Engine
 from litejit.runtime.program import Outline
 from litejit.runtime.stage import Specialisation, Stage
 
@@ -40,20 +41,29 @@ class StandIn(NamedTuple):
 
 class Buckets:
     def __init__(self) -> None:
-        self.known: dict[Specialisation, StandIn] = {}
+        self._known: dict[Specialisation, StandIn] = {}
         self._exact: list[tuple[tuple[int, Type], ...]] = []
         self._models: dict[Specialisation, Stage | None] = {}
         """For each bucket, a stage that is only compared with. None if the model does not take its shapes."""
         self._compiled: dict[Specialisation, Stage] = {}
         self._folded_bytes = 0
 
-    def find(self, short: Stage) -> StandIn | None:
+    def first_stage(self, engine: Engine, facts: Specialisation) -> Stage:
+        """A stage that has code: its own, or a stand-in's."""
+        if known := self._known.get(facts):
+            return Stage(engine, facts, {}, outline=known.outline).replaced_by(known)
+        if stored := Stage.stored(engine, facts):
+            return stored
+        stage = Stage(engine, facts, {})
+        return stage.replaced_by(found) if (found := self._find(stage)) else stage.compile()
+
+    def _find(self, short: Stage) -> StandIn | None:
         facts, outline = short.facts, short.outline
         if len(self._exact) < EXACT_SHAPES:
             self._exact.append(facts.inputs)
             return None
-        if max(len(self._models), len(self._compiled)) > MAX_BUCKETS or len(self.known) > MAX_SHAPES:
-            self.known, self._models, self._compiled = {}, {}, {}
+        if max(len(self._models), len(self._compiled)) > MAX_BUCKETS or len(self._known) > MAX_SHAPES:
+            self._known, self._models, self._compiled = {}, {}, {}
         bucket = facts._replace(inputs=tuple(map(_rounded_up, facts.inputs, *self._exact[1:])))
         if (
             outline.stop is not None
@@ -74,15 +84,15 @@ class Buckets:
             self._models[bucket] = None
             return None
         parts = [strided(long.outputs[i].reshape(-1), at) for i, at in zip(outline.outputs, found.outputs, strict=True)]
-        self.known[facts] = StandIn(outline, long, np.array([*found.limits.values()], np.int32), parts)
-        return self.known[facts]
+        self._known[facts] = StandIn(outline, long, np.array([*found.limits.values()], np.int32), parts)
+        return self._known[facts]
 
     def _model(self, short: Stage, bucket: Specialisation) -> Stage | None:
         if bucket not in self._models:
             if self._folded_bytes > MAX_FOLDED_BYTES:
                 self._models, self._folded_bytes = {key: None for key, old in self._models.items() if not old}, 0
             try:
-                self._models[bucket] = model = Stage(short.engine, bucket, {}, at_once=False)
+                self._models[bucket] = model = Stage(short.engine, bucket, {})
                 self._folded_bytes += _folded_bytes(model)
             except RuntimeError:
                 self._models[bucket] = None
@@ -91,7 +101,7 @@ class Buckets:
     def _long(self, short: Stage, bucket: Specialisation, masks: tuple[Mask, ...]) -> Stage:
         facts = bucket._replace(masks=masks)
         if facts not in self._compiled:
-            self._compiled[facts] = Stage(short.engine, facts, {}, at_once=True)
+            self._compiled[facts] = Stage.stored(short.engine, facts) or Stage(short.engine, facts, {}).compile()
         return self._compiled[facts]
 
 

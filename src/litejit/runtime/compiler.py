@@ -56,6 +56,11 @@ def write_program(graph: Graph, outline: Outline, cpu: Cpu, threads: int = 1) ->
                 operands = tuple(map(memory.address, call.operands))
                 origin, shape = ", ".join(step.origins), step.shape
                 steps.append(Step(following, origin, call.symbol, operands, call.items, *call.work, shape))
+            case PythonCall() if step.kernel and all(x.layout.is_contiguous for x in step.accesses):
+                call = module.add(step)
+                steps.append(
+                    Step(following, step.origin, call.symbol, tuple(map(memory.address, call.operands)), call.items)
+                )
             case PythonCall():
                 steps.append(Step(following, step.origin, python=len(calls)))
                 inputs, outputs = ([*map(memory.region, group)] for group in (step.inputs, step.outputs))

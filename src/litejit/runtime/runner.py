@@ -12,6 +12,7 @@ from litejit.runtime.buckets import Buckets
 from litejit.runtime.engine import Engine
 from litejit.runtime.lending import Lender
 from litejit.runtime.readers import reader_of
+from litejit.runtime.resuming import Resumer
 from litejit.runtime.stage import Specialisation, Stage
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Runner:
         """As declared, but for a list that a caller holds as an array of numbers."""
         self.arrays: dict[int, Array] = {}
         self._stages: dict[tuple[object, ...], Stage] = {}
-        self._buckets = Buckets()
+        self._buckets, self._resumer = Buckets(), Resumer()
         self._callees: dict[int, Runner] = {}
         self._inputs_are_viewed = self._is_viewed = False
         self.lent: dict[int, Array] = {}
@@ -64,10 +65,8 @@ class Runner:
     def _unprepare(self) -> None:
         self.first: Stage | None = None
         """None until the subgraph is allocated for its inputs' shapes."""
-        self.slots: dict[int, tuple[DType, Shape, Array]] = {}
-        """For each input of numbers, the type that a value must have, and the array."""
-        self.texts: dict[int, Array] = {}
-        """Likewise the inputs that are arrays of strings."""
+        self.slots: dict[int, tuple[DType | None, Shape, Array]] = {}
+        """For each input, the type and shape of a value that needs no conversion, and the array. Strings have None."""
         self.readers: dict[int, Callable[[], Any]] = {}
         """Functions that copy the outputs whose arrays stay where they are."""
         self.quick_inputs: dict[int, Array] = {}
@@ -113,7 +112,8 @@ class Runner:
         """Lists the short ways to the tensors that are not lent."""
         inputs = {index: array for index, array in first.inputs.items() if index not in self.lent}
         self.slots = {index: (x.dtype, x.shape, x) for index, x in inputs.items() if not x.dtype.hasobject}
-        self.texts = {i: x for i, x in inputs.items() if x.ndim and self.subgraph.tensors[i].type == "STRING"}
+        texts = (index for index, x in inputs.items() if x.ndim and self.subgraph.tensors[index].type == "STRING")
+        self.slots |= {index: (None, inputs[index].shape, inputs[index]) for index in texts}
         if first.session and not first.session.program.python_steps:
             self.quick_inputs = _quick(inputs)
         if first.outline.stop is None:
@@ -235,19 +235,7 @@ class Runner:
         return key, variable._replace(shape=self.shapes[index])
 
     def _resume(self, stage: Stage) -> None:
-        from litejit.ops.core.lowering import run_operator
-
-        engine, live = self.engine, {**stage.inputs, **stage.outputs}
-        while (stop := stage.outline.stop) is not None:
-            folded, needed = stage.segment.folded, stage.segment.needed
-            live |= run_operator(engine.model, self.index, stop, live | folded, engine.state, self._call)
-            types = {i: Type(x.shape, x.dtype) for i, x in live.items() if i in needed and i not in folded}
-            stage = self._stage(stage.name, stop + 1, types, folded)
-            for index, array in stage.inputs.items():
-                array[...] = live[index]
-            stage.run()
-            live |= stage.outputs
-            self.shapes.update(stage.outline.shapes)
+        live = self._resumer.resume(stage, self.shapes, self._stage, self._call)
         results = {index: live[index] for index in (*self.subgraph.outputs, *self.keep) if index in live}
         self.arrays.update(results)
         self.shapes.update((index, array.shape) for index, array in results.items())
@@ -257,7 +245,8 @@ class Runner:
         stage = self._stages.pop(key, None)
         if stage is None or not stage.fits_state():
             facts = Specialisation(self.index, self.keep, *key, tuple(self.engine.state.variables().items()))
-            stage = Stage(self.engine, facts, folded, after is None and self._at_once, self._buckets)
+            at_once = after is None and self._at_once and self.engine.cpu
+            stage = self._buckets.first_stage(self.engine, facts) if at_once else Stage(self.engine, facts, folded)
         stage.take_turn()
         self._stages[key] = stage
         if len(self._stages) > MAX_STAGES:

@@ -23,7 +23,7 @@ from litejit.runtime.sharing import COMPILER_LOCK, shared_program
 if TYPE_CHECKING:
     from litejit.ops.core.lowering import Segment
     from litejit.passes.lengths import Mask
-    from litejit.runtime.buckets import Buckets
+    from litejit.runtime.buckets import StandIn
     from litejit.runtime.session import Session
 
 COMPILE_SECONDS_PER_NODE = 0.004
@@ -42,6 +42,8 @@ class Specialisation(NamedTuple):
     variables: tuple[tuple[str, Variable], ...]
     masks: tuple[Mask, ...] = ()
     """Given if the stage stands in for shorter ones."""
+    answers: tuple[bytes, ...] = ()
+    """The options of the first operator that only a run gives."""
 
 
 class Stage:
@@ -56,36 +58,41 @@ class Stage:
         engine: Engine,
         facts: Specialisation,
         folded: Mapping[int, Array],
-        at_once: bool,
-        buckets: Buckets | None = None,
+        *,
+        outline: Outline | None = None,
+        inputs: dict[int, Array] | None = None,
     ) -> None:
+        """Unless the outline is given, this calls the operators."""
         self.engine, self.facts, self._folded = engine, facts, folded
-        self._python_operators = python_operators(engine.model)
-        self._stand_in = buckets.known.get(facts) if buckets else None
-        at_once = at_once and bool(engine.cpu) and not self._stand_in
-        program = shared_program(self._key, Program.load) if at_once else None
-        if known := program or self._stand_in:
-            self.outline = known.outline
-        else:
-            with COMPILER_LOCK:
-                self.outline = outline_of(self.segment)
-        self.inputs = {index: padded_zeros(type_) for index, type_ in facts.inputs}
+        self._key = _key_of(engine, facts)
+        with COMPILER_LOCK:
+            self.outline = outline or outline_of(self.segment)
+        self.inputs = inputs or {index: padded_zeros(type_) for index, type_ in facts.inputs}
         self.outputs = {index: padded_zeros(type_) for index, type_ in self.outline.outputs.items()}
         self.limits = padded_zeros(Type((len(facts.masks),), np.dtype(np.int32)))
         self.session: Session | None = None
+        self._stand_in: StandIn | None = None
         self._bound_version, self._seconds_uncompiled = -1, 0.0
-        if at_once and buckets and not program and (found := buckets.find(self)):
-            self._stand_in = found
-            del self.segment
-        elif at_once:
-            self.compile(program)
+
+    @staticmethod
+    def stored(engine: Engine, facts: Specialisation) -> Stage | None:
+        """A compiled first stage, if its program is in use or in the cache."""
+        if not (program := shared_program(_key_of(engine, facts), Program.load)):
+            return None
+        return Stage(engine, facts, {}, outline=program.outline).compile(program)
+
+    def replaced_by(self, stand_in: StandIn) -> Stage:
+        self._stand_in = stand_in
+        self.__dict__.pop("segment", None)
+        return self
 
     @functools.cached_property
     def segment(self) -> Segment:
-        from litejit.ops.core.lowering import lower_segment
+        from litejit.ops.core.lowering import Request, lower_segment
 
-        subgraph, keep, _, start, inputs, variables, masks = self.facts
-        segment = lower_segment(self.engine.model, subgraph, start, dict(inputs), self._folded, dict(variables), keep)
+        subgraph, keep, _, start, inputs, variables, masks, answers = self.facts
+        request = Request(subgraph, start, dict(inputs), self._folded, dict(variables), keep, answers)
+        segment = lower_segment(self.engine.model, request)
         if not masks:
             return segment
 
@@ -97,11 +104,6 @@ class Stage:
     def name(self) -> str:
         return hashlib.sha256(repr(self.facts).encode()).hexdigest()
 
-    @property
-    def _key(self) -> str:
-        engine = self.engine
-        return cache.key_of(engine.digest, engine.cpu, engine.threads, self.facts, *self._python_operators)
-
     def take_turn(self) -> None:
         """Begins a row of calls."""
         if self._stand_in:
@@ -110,6 +112,8 @@ class Stage:
     def fits_state(self) -> bool:
         """Whether each variable has the type that this stage takes, and none that it counts on has been dropped."""
         state, used = self.engine.state, self.outline.variables
+        if self._bound_version == state.version:
+            return True
         counted_on = (key for key, _ in self.facts.variables if key in used and used[key].fill is None)
         return state.fits(used) and all(key in state.arrays for key in counted_on)
 
@@ -144,10 +148,10 @@ class Stage:
         if self._seconds_uncompiled > patience:
             self.compile()
 
-    def compile(self, program: Program | None = None) -> None:
+    def compile(self, program: Program | None = None) -> Stage:
         """Starts a session, unless there is one or the target is the evaluator."""
         if self.session or (cpu := self.engine.cpu) is None:
-            return
+            return self
 
         from litejit.native.driver import driver_for
         from litejit.runtime.session import Session
@@ -178,6 +182,11 @@ class Stage:
         self._bound_version = -1
         if self.outline.stop is None:
             self.__dict__.pop("segment", None)  # It holds a second copy of the weights.
+        return self
+
+
+def _key_of(engine: Engine, facts: Specialisation) -> str:
+    return cache.key_of(engine.digest, engine.cpu, engine.threads, facts, *python_operators(engine.model))
 
 
 def outline_of(segment: Segment) -> Outline:

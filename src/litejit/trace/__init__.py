@@ -28,6 +28,7 @@ from litejit.trace.recorder import (
     current,
     emit,
     known,
+    option,
     recording,
     reserve,
 )
@@ -60,6 +61,7 @@ __all__ = [
     "host",
     "known",
     "loop",
+    "option",
     "pad",
     "read",
     "recording",

@@ -53,10 +53,11 @@ def host(
     function: Callable[..., Sequence[Any]],
     operands: Sequence[Operand],
     results: Iterable[tuple[Sequence[int], DTypeLike]],
+    kernel: str = "",
 ) -> tuple[Value, ...]:
     """Calls a pure NumPy function in each run. It returns an array for each (shape, dtype), or raises ValueError."""
     types = tuple(Type(tuple(map(int, shape)), np.dtype(dtype)) for shape, dtype in results)
-    return emit(Host(function, types), *operands)
+    return emit(Host(function, types, kernel), *operands)
 
 
 def check(is_valid: Callable[[Expr], Expr], values: Value, message: str) -> None:

@@ -28,6 +28,10 @@ SMALL_FOLD = 256
 class NeedsRunTime(Exception):
     """The operator's shapes depend on data, so it is to be called during the run, on constants."""
 
+    def __init__(self, question: Value | None = None) -> None:
+        self.question = question
+        """A value that would let the tracing go on, if it were known."""
+
 
 class _Withheld(Host):
     """Hands over a constant only in the run, so that no pass folds what the budget could not afford."""
@@ -51,6 +55,8 @@ class Recorder:
     nodes: list[Node] = field(default_factory=list)
     origin: str = ""
     budget: Budget = field(default_factory=Budget)
+    answers: list[bytes] | None = None
+    """The elements of the values that `option` is going to be asked for. Within a branch or loop, none is asked."""
 
     def affords(self, work: int) -> bool:
         """Whether so many elements may be computed now. If so, they are charged to the budget."""
@@ -91,6 +97,24 @@ def known(value: Value) -> Array:
     if value.constant is None:
         raise NeedsRunTime
     return value.constant
+
+
+def option(value: Value) -> Array:
+    """As `known`, for a few integers that decide shapes: a size, an axis, a padding.
+
+    If the same ones come again and again, the operator is compiled for them.
+    """
+    answers = current().answers
+    if (
+        value.constant is not None
+        or answers is None
+        or value.size > limits.MAX_WORKING_RANK
+        or value.dtype.kind not in "iu"
+    ):
+        return known(value)
+    if not answers:
+        raise NeedsRunTime(value.plain)
+    return np.frombuffer(answers.pop(0), value.dtype).reshape(value.shape)
 
 
 def reserve(shape: Sequence[int]) -> None:

@@ -131,12 +131,11 @@ def _away_from_zero(x: Vec) -> Vec:
 def _float_to_integer(target: Target, x: Vec, cast: Expr, low: float, high: float) -> Vec:
     least, most = type_bounds(cast.dtype)
     top = _float_below(most + 1, x.dtype)
-    number = select(x.equals(x), x, 0.0)
-    inside = number.at_least(least) if low < least else number
+    inside = x.at_least(least) if low < least else x
     inside = inside.at_most(top) if high > most else inside
+    result = select(x.equals(x), inside.convert(np.int32 if cast.dtype.itemsize < 4 else cast.dtype), 0)
     if cast.dtype.itemsize < 4:
-        return target.saturate(inside.convert(np.int32), 0, cast.dtype)
-    result = inside.convert(cast.dtype)
+        return target.saturate(result, 0, cast.dtype)
     return select(x > top, result.like(most), result) if high > most > int(top) else result
 
 
@@ -146,7 +145,7 @@ def _float_below(number: float, dtype: DType) -> float:
 
 def operate(target: Target, op: str, *args: Vec) -> Vec:
     """One operation of `graph.scalar`, other than those that read memory."""
-    if op in ("round_even", "floor", "ldexp", "rescale"):
+    if op in ("round_even", "floor", "ldexp", "rsqrt", "rescale"):
         result: Vec = getattr(target, op)(*args)
         return result
     x = args[0]

@@ -16,11 +16,15 @@ from litejit.codegen.kernels.frame import ENOUGH_ITEMS, Block, Frame, Place, gri
 from litejit.codegen.kernels.lanes import fold
 from litejit.codegen.kernels.reduction import finish, over_grid
 from litejit.codegen.language import Index, Pointer, Vec, accumulate, concatenate, constant, loop, select, when
-from litejit.graph.scalar import BOOL, Expr
+from litejit.graph.layout import Layout
+from litejit.graph.scalar import BOOL, Expr, walk
 from litejit.passes.machine import L1_BYTES, L2_BYTES, ceil_div
 from litejit.passes.tiling import best_tile
 
 UNROLLED_PRODUCTS = 96
+CACHE_LINE = 64
+FAR_BYTES = L2_BYTES // 8
+"""An array of this size is unlikely to be near when the epilogue needs it."""
 
 
 class Product:
@@ -84,6 +88,7 @@ class Product:
             sums: Sequence[Vec] = [starts(part, lanes) for part in np.split(steps, len(rows) * panels)]
         else:
             sums = [constant(0, self.core.dtype, lanes)] * (ceil_div(len(rows), self.together) * panels)
+        self._prefetch_far(origin, steps[real])
         sums = self._multiply(corner, rows, block, panels, sums, turn)
         if self.together == 1:
             sums = fold(sums, self.split, Vec.__add__, lanes)
@@ -97,6 +102,17 @@ class Product:
             picked, kept = kept[: len(place.steps)], kept[len(place.steps) :]
             result = _pick(sums, picked, place.lanes)
             finish(frame, self.core, place, result if self.split == 1 else result + starts(place.steps, place.lanes))
+
+    def _prefetch_far(self, origin: list[Index], steps: np.ndarray) -> None:
+        """While the tile is multiplied, fetches its part of the large arrays that the epilogue touches."""
+        frame, inner = self.frame, set(self.core.args)
+        loads = [part.detail for part in walk(frame.kernel.formula) if part.op == "load" and part not in inner]
+        for position in [0, *loads]:
+            dtype, shape, strides, _ = frame.operands[position]
+            if strides[-1] == 1 and Layout(shape, strides).reach()[1] * dtype.itemsize >= FAR_BYTES:
+                per_line = CACHE_LINE // dtype.itemsize
+                for line in np.unique(steps @ strides // per_line).tolist():
+                    (frame.pointer(position, origin) + line * per_line).prefetch()
 
     def _multiply(
         self, corner: list[Index], rows: np.ndarray, block: Block, panels: int, sums: Sequence[Vec], turn: Index

@@ -28,7 +28,9 @@ def reduction(frame: Frame, core: Expr) -> None:
     def cost(axis: int) -> int:
         return sum(min(abs(load.strides[axis]), 16) for load in loads if load.strides[axis] not in (0, 1))
 
-    along = depth[-1] >= 4 and (cost(-1) < cost(-len(depth) - 1) or math.prod(frame.kernel.shape) == 1)
+    across = cost(-len(depth) - 1)
+    is_narrow = frame.kernel.shape[-1] < min(depth[-1], frame.machine.lanes) and cost(-1) <= across
+    along = depth[-1] >= 4 and (cost(-1) < across or is_narrow or math.prod(frame.kernel.shape) == 1)
     (_along if along else _across)(frame, core)
 
 
@@ -80,9 +82,12 @@ def _along(frame: Frame, core: Expr) -> None:
     lanes = min(vector_lanes(element, frame.machine), power_of_two_above(run))
     most_rows = (16 if run <= 2 * lanes else 8) // max(lanes // width, len(walk(element)) // 12, 1)
     rows = 1 << max(min(shape[-1], most_rows), 1).bit_length() - 1
+    tile: Shape = (1,) * (len(shape) - 1) + (rows,)
+    if rows == shape[-1] and len(shape) > 1:
+        tile = (*tile[:-2], 1 << max(min(shape[-2], most_rows // rows), 1).bit_length() - 1, rows)
+        rows = math.prod(tile)
     while rows * lanes < 4 * width and 2 * lanes <= run:  # Several sums hide the latency of each.
         lanes *= 2
-    tile: Shape = (1,) * (len(shape) - 1) + (rows,)
     whole, rest = divmod(run, lanes)
     with frame.items(tile_counts(shape, tile)) as index:
         origin = tile_origin(index, shape, tile)

@@ -25,6 +25,15 @@ def address_of(thing: str) -> Vec:
     return Vec(np.int64, 0, *current().effect(f"ptrtoint ptr {thing} to i64"))
 
 
+def call_imported(symbol: str, *operands: Vec) -> Vec:
+    """As `invoke`, for one of `protocol.IMPORTS`. The module must have the `declaration` of it."""
+    return Vec(np.int64, 0, *current().effect(f"call i64 @{symbol}({', '.join(map(str, operands))})"))
+
+
+def declaration(symbol: str) -> str:
+    return f"declare i64 @{symbol}()"
+
+
 @contextmanager
 def labelled(label: str) -> Iterator[None]:
     """A stretch of code that is reached only by jumps. All but a function's last must end in one."""

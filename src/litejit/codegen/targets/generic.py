@@ -83,6 +83,10 @@ class Target:
     def truncate(self, x: Vec) -> Vec:
         return self.floor(x.intrinsic("fabs")).intrinsic("copysign", x)
 
+    def rsqrt(self, x: Vec) -> Vec:
+        """1 / sqrt(x), within two units in the last place."""
+        return x.like(1.0).binary("div", x.intrinsic("sqrt"))
+
     def ldexp(self, x: Vec, exponent: Vec) -> Vec:
         """x * 2**exponent in float32, for a whole exponent within 250 of zero."""
         whole = (exponent + 1.5 * 2**23).reinterpret(np.int32) - int(np.float32(1.5 * 2**23).view(np.int32))

@@ -133,6 +133,15 @@ class Avx512(AvxVnni):
 
         return per_register(look, 64, index)
 
+    def rsqrt(self, x: Vec) -> Vec:
+        def refined(part: Vec) -> Vec:
+            """One step of Newton's method on a 14-bit estimate, which for 0 and infinity is right already."""
+            estimate = call("x86.avx512.rsqrt14.ps.512", np.float32, 16, part, part, constant(-1, np.int16))
+            error = (part * estimate).intrinsic("fma", -estimate, 1.0)
+            return select(error.equals(error), (estimate * 0.5).intrinsic("fma", error, estimate), estimate)
+
+        return per_register(refined, 16, x) if x.dtype == np.float32 and x.lanes >= 16 else super().rsqrt(x)
+
     def ldexp(self, x: Vec, exponent: Vec) -> Vec:
         def scale(a: Vec, b: Vec) -> Vec:
             every_lane, rounding = constant(-1, np.int16), constant(_CURRENT_ROUNDING, np.int32)

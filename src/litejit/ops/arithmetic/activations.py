@@ -1,7 +1,7 @@
 """Curved activation functions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -26,12 +26,15 @@ _TYPES = "floats, quantised"
 
 
 def logistic(x: Expr) -> Expr:
-    return 1 / (1 + scalar.exp(-x))
+    return 1 / (1 + scalar.exp2(x * -math.log2(math.e)))
 
 
 @operator("LOGISTIC", types=_TYPES)
 def logistic_(op: Context, x: Tensor) -> Value:
-    return sigmoid_int16.logistic(x, op.output) if x.dtype == np.int16 else real_function(logistic, x, op.output)
+    if x.dtype == np.int16:
+        return sigmoid_int16.logistic(x, op.output)
+    # A table's entries are rounded at the same steps as LiteRT's.
+    return real_function((lambda v: 1 / (1 + scalar.exp(-v))) if is_quantized(x) else logistic, x, op.output)
 
 
 @operator("TANH", types=_TYPES)
@@ -71,7 +74,27 @@ def gelu(op: Context, x: Tensor, *, approximate: bool = False) -> Value:
         bounded = scalar.maximum(v, -10)  # The share is 0 from here on, and -inf * 0 would be NaN.
         return 0.5 * bounded * doubled_share(bounded)
 
-    return real_function(formula, x, op.output)
+    if is_quantized(x) or x.dtype == np.float64:
+        return real_function(formula, x, op.output)
+    return compute(lambda v: _fitted_gelu(v, *_GELU_TAILS[approximate]), FLOATS, x)
+
+
+# fmt: off
+_GELU_TAILS = {
+    False: (5.75, (0.146242871, -0.00373824226, -0.00937571789, -8.33066054e-4, 5.28508569e-4, 7.74278606e-5,
+                   -3.71488457e-5, 3.20332553e-6)),
+    True: (5.625, (0.149492726, -0.00324396654, -0.00949542961, -8.38379918e-4, 5.09046226e-4, 1.45947251e-4,
+                   -9.59382256e-5, 1.9063e-5, -1.37642698e-6)),
+}
+"""For the exact and the approximate form: where the tail ends, and a fit of tail(a) ** (1 / 4) / (end - a)."""
+# fmt: on
+
+
+def _fitted_gelu(x: Expr, end: float, coefficients: Sequence[float]) -> Expr:
+    """max(x, 0) - |x| * tail(|x|), to within 7e-7 * min(|x|, 1). It takes half the multiplications of erf or tanh."""
+    size = scalar.minimum(abs(x), end)
+    root = (end - size) * scalar.polynomial(size, coefficients)
+    return scalar.fma(-size, (root * root) * (root * root), scalar.maximum(x, 0))
 
 
 @operator("HARD_SWISH", types="floats, quantised 8-bit")

@@ -36,7 +36,7 @@ def quantize(op: Context, x: Tensor) -> Value:
     require(output.quantization and np.all(scales >= 0), "the output needs quantisation scales that are not negative")
 
     def formula(real: Expr, scale: Expr, zero_point: Expr) -> Expr:
-        return store_whole(scalar.round_away(real.cast(np.float32) / scale), zero_point, output)
+        return store_whole(real.cast(np.float32) / scale, zero_point, output, scalar.round_away)
 
     return trace.elementwise(formula, x, scales, zero_points)
 

@@ -98,9 +98,10 @@ def real_value(stored: Expr, x: Tensor) -> Expr:
     return centered(stored, x).cast(np.float32) * x.scale
 
 
-def store_whole(steps: Expr, zero_point: Term, output: Tensor) -> Expr:
+def store_whole(steps: Expr, zero_point: Term, output: Tensor, rounding: Callable[[Expr], Expr] = lambda x: x) -> Expr:
     """The stored value for a float count of steps above an int32 zero point. NaN counts as 0."""
-    whole = scalar.clamp(steps, -(2**30), 2**30).cast(np.int32)
+    limit = 2**20 if output.dtype.itemsize < 4 else 2**30
+    whole = rounding(scalar.clamp(steps, -limit, limit)).cast(np.int32)
     return scalar.clamp(whole + zero_point, *stored_range(output)).cast(output.dtype)
 
 
@@ -115,8 +116,8 @@ def through_table(function: Callable[[Expr], Expr], x: Tensor, output: Tensor) -
     require(x.dtype.itemsize == 1, f"type {x.dtype} is not supported")
 
     def entry(stored: Expr) -> Expr:
-        steps = scalar.round_away(function(real_value(stored, x)) * (1 / output.scale))
-        return store_whole(steps, output.zero_point, output)
+        steps = function(real_value(stored, x)) * (1 / output.scale)
+        return store_whole(steps, output.zero_point, output, scalar.round_away)
 
     return tabulate(entry, x)
 

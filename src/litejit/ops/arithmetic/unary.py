@@ -112,7 +112,7 @@ def sqrt(op: Context, x: Tensor) -> Value:
 def rsqrt(op: Context, x: Tensor) -> Value:
     """A quantised zero gives the highest output."""
     if not is_quantized(x):
-        return compute(lambda v: 1 / scalar.sqrt(v), FLOATS, x)
+        return compute(scalar.rsqrt, FLOATS, x)
     output, fraction_bits = op.output, 20
     _check_not_negative(x, output)
     highest = stored_range(output)[1]

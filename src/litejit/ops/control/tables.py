@@ -1,16 +1,19 @@
 """Lookup tables. A hash table is a variable that holds None, and a dict from its first import on."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from litejit import trace
+from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, Variable, require
-from litejit.graph.scalar import Array
+from litejit.graph.scalar import Array, Expr, equal, select
 from litejit.ops.control.variables import key_of
 from litejit.ops.core import Context, Tensor, operator, require_dtype
+from litejit.ops.movement.arguments import zero_of
 
 _TYPES = "int64 to string, string to int64"
 _TABLE = Variable((), np.dtype(object))
@@ -30,11 +33,14 @@ def hashtable_import(op: Context, handle: Tensor, keys: Tensor, values: Tensor) 
     return []
 
 
-@operator("HASHTABLE_FIND", types=_TYPES, runs="python")
-def hashtable_find(op: Context, handle: Tensor, keys: Tensor, default: Tensor) -> Sequence[Value]:
+@operator("HASHTABLE_FIND", types=_TYPES, runs="mixed")
+def hashtable_find(op: Context, handle: Tensor, keys: Tensor, default: Tensor) -> Value:
     require(default.size > 0, "the default value is empty")
     table = trace.read(_table_key(handle, keys, default), _TABLE)
-    return trace.host(_found, [table, keys, default], [(keys.shape, default.dtype)])
+    results, kernel = [(keys.shape, default.dtype), ((), np.bool_)], "find_strings" * keys.dtype.hasobject
+    values, exists = trace.host(_found, [table, keys, default], results, kernel)
+    trace.check(lambda flag: flag, exists, "the table is searched before anything was imported")
+    return values
 
 
 @operator("HASHTABLE_SIZE", types=_TYPES, runs="python")
@@ -44,15 +50,17 @@ def hashtable_size(op: Context, handle: Tensor) -> Sequence[Value]:
     return trace.host(_size, [trace.read(key, _TABLE)], [((1,), np.int64)])
 
 
-@operator("HASHTABLE_LOOKUP", types="int32 to any", runs="python")
+@operator("HASHTABLE_LOOKUP", types="int32 to any")
 def hashtable_lookup(op: Context, wanted: Tensor, keys: Tensor, rows: Tensor) -> Sequence[Value]:
     """The row for each wanted key among ascending keys, or zeros, and whether it was found."""
     for x in wanted, keys:
         require_dtype(x, np.int32)
         require(x.rank == 1, f"keys must have rank 1, not {x.rank}")
     require(rows.shape[:1] == keys.shape and keys.size, f"{keys.size} keys cannot index values of {list(rows.shape)}")
-    results = (wanted.shape + rows.shape[1:], rows.dtype), (wanted.shape, np.uint8)
-    return trace.host(_searched, [wanted, keys, rows], results)
+    positions, keys_at = _searched(wanted, keys), partial(trace.gather, keys, Layout(wanted.shape, (0,)))
+    hits = trace.elementwise(equal, keys_at(positions), wanted)
+    column = trace.reshape(hits, wanted.shape + (1,) * (rows.rank - 1))
+    return trace.elementwise(select, column, trace.take(rows, positions, 0), zero_of(rows)), trace.cast(hits, np.uint8)
 
 
 def _table_key(handle: Tensor, keys: Tensor, values: Tensor) -> str:
@@ -70,16 +78,23 @@ def _imported(table: Array, keys: Array, values: Array) -> Sequence[Any]:
 
 def _found(table: Array, keys: Array, default: Array) -> Sequence[Any]:
     entries, missing = table.item(), default.item(0)
-    require(entries is not None, "the table is searched before anything was imported")
-    return [np.fromiter(map(entries.get, keys.ravel().tolist(), repeat(missing)), default.dtype, keys.size)]
+    found = map((entries or {}).get, keys.ravel().tolist(), repeat(missing))
+    return [np.fromiter(found, default.dtype, keys.size), entries is not None]
 
 
 def _size(table: Array) -> Sequence[int]:
     return [len(table.item() or ())]
 
 
-def _searched(wanted: Array, keys: Array, rows: Array) -> Sequence[Array]:
-    positions = np.searchsorted(keys[:-1], wanted)
-    hits, found = keys[positions] == wanted, rows.take(positions, axis=0)
-    found[~hits] = b"" if rows.dtype.hasobject else 0
-    return found, hits
+def _searched(wanted: Value, keys: Value) -> Value:
+    """A binary search for the first key that is not below each wanted one, or else for the last."""
+    positions, count = trace.broadcast_to(np.int32(0), wanted.shape), keys.size
+    while half := count // 2:
+        probed = trace.gather(keys, Layout(wanted.shape, (0,), half - 1), positions)
+        positions = trace.elementwise(partial(_advanced, half), positions, probed, wanted)
+        count -= half
+    return positions
+
+
+def _advanced(half: int, position: Expr, key: Expr, wanted: Expr) -> Expr:
+    return select(key < wanted, position + half, position)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from litejit import trace
 from litejit.evaluate import State
 from litejit.format import ABSENT, Model, Operator, TensorInfo, decode_constant, limits
 from litejit.graph.layout import Shape
-from litejit.graph.nodes import Graph, Type, Value, Variable, blame, nested_nodes, require
-from litejit.graph.primitives import Read, Write
+from litejit.graph.nodes import QUESTION, Graph, Type, Value, Variable, blame, nested_nodes, require
+from litejit.graph.primitives import Check, Read, Write
 from litejit.graph.scalar import Array
 from litejit.ops.core.batching import Batch
 from litejit.ops.core.calls import require_runnable
@@ -29,7 +30,7 @@ class Segment:
 
     graph: Graph
     outputs: tuple[int, ...]
-    """The tensor that each output of the graph is."""
+    """The tensor that each output of the graph is. QUESTION is an option of the operator at `stop`."""
     shapes: dict[int, Shape]
     variables: dict[str, Variable]
     """Those that the graph reads or writes."""
@@ -39,6 +40,8 @@ class Segment:
     """Constants that were computed here and are used from `stop` on."""
     needed: frozenset[int]
     """The tensors that operators after `stop` read."""
+    operands: frozenset[int]
+    """Those that the operator at `stop` reads."""
 
 
 @dataclass
@@ -114,26 +117,30 @@ class _Scope:
         return scope.results(callee.outputs)
 
 
-def lower_segment(
-    model: Model,
-    subgraph: int,
-    start: int,
-    inputs: Mapping[int, Type],
-    folded: Mapping[int, Array],
-    variables: Mapping[str, Variable],
-    keep: Collection[int],
-) -> Segment:
-    """Builds the graph from operator `start` on. Its outputs include the tensors in `keep` that it computes."""
-    require_runnable(model, subgraph)
-    lower = partial(_lower, model, subgraph, start, inputs, folded, variables, keep)
-    if start or not (batch := Batch.of(model.subgraphs[subgraph], inputs)):
+class Request(NamedTuple):
+    """The operators of a subgraph from `start` on. The graph's outputs include the tensors in `keep` that it computes."""
+
+    subgraph: int
+    start: int
+    inputs: Mapping[int, Type]
+    folded: Mapping[int, Array] = {}
+    variables: Mapping[str, Variable] = {}
+    keep: Collection[int] = ()
+    answers: Sequence[bytes] = ()
+    """The first operator's options that are known only in the run."""
+
+
+def lower_segment(model: Model, request: Request) -> Segment:
+    require_runnable(model, request.subgraph)
+    lower, declared = partial(_lower, model, request), model.subgraphs[request.subgraph]
+    if request.start or request.answers or not (batch := Batch.of(declared, request.inputs)):
         return lower(None)
     try:
         literal = lower(None)
     except RuntimeError as error:
         with blame(f"{error}. The rows of the batch cannot be run side by side either"):
             return _lower_rows(lower, batch)
-    if batch.is_folded(model.subgraphs[subgraph], literal.shapes):
+    if batch.is_folded(declared, literal.shapes):
         with suppress(ValueError):
             return _lower_rows(lower, batch)
     return literal
@@ -149,16 +156,8 @@ def _lower_rows(lower: Callable[[Batch], Segment], batch: Batch) -> Segment:
     return segment
 
 
-def _lower(
-    model: Model,
-    subgraph: int,
-    start: int,
-    inputs: Mapping[int, Type],
-    folded: Mapping[int, Array],
-    variables: Mapping[str, Variable],
-    keep: Collection[int],
-    batch: Batch | None,
-) -> Segment:
+def _lower(model: Model, request: Request, batch: Batch | None) -> Segment:
+    subgraph, start, inputs, folded, variables, keep, answers = request
     declared = model.subgraphs[subgraph]
     parameters = {index: Value(*type_) for index, type_ in inputs.items()}
     for index, parameter in parameters.items():
@@ -168,8 +167,8 @@ def _lower(
     scope = _Scope(model, subgraph, values, batch=batch)
     operators = [scope.step(position)[0] for position in range(len(declared.operators))]
     budget = trace.Budget(limits.max_folding_work(len(model.content)))
-    with trace.recording(trace.Recorder(dict(variables), budget=budget)) as recorder:
-        stop = _apply_until_dynamic(scope, range(start, len(operators)))
+    with trace.recording(trace.Recorder(dict(variables), budget=budget, answers=list(answers))) as recorder:
+        stop, question = _apply_until_dynamic(scope, range(start, len(operators)))
         rest = [] if stop is None else operators[stop:]
         computed = {i: value for i, value in scope.values.items() if i not in parameters}
         live = {i: computed[i] for node in rest for i in node.inputs if i in computed}
@@ -179,11 +178,12 @@ def _lower(
         wanted = [i for i in declared.outputs if i not in elsewhere and (i in computed or not rest)]
         kept = [i for i in keep if i in computed]
         outputs = tuple(dict.fromkeys([*wanted, *kept, *(live.keys() - constants.keys())]))
-        graph = Graph(tuple(parameters.values()), recorder.nodes, tuple(scope.results(outputs)))
+        results = dict(zip(outputs, scope.results(outputs), strict=True)) | ({QUESTION: question} if question else {})
+        graph = Graph(tuple(parameters.values()), recorder.nodes, tuple(results.values()))
     shapes = {index: value.shape for index, value in scope.values.items()}
-    needed = frozenset(i for node in rest[1:] for i in node.inputs)
+    needed, operands = (frozenset(i for node in nodes for i in node.inputs) for nodes in (rest[1:], rest[:1]))
     used = {key: recorder.variables[key] for key in _variable_keys(graph)}
-    return Segment(graph, outputs, shapes, used, stop, constants, needed)
+    return Segment(graph, tuple(results), shapes, used, stop, constants, needed, operands)
 
 
 def variable_of(subgraph: int, index: int, info: TensorInfo) -> tuple[str, Variable]:
@@ -201,18 +201,22 @@ def _variable_keys(graph: Graph) -> Iterator[str]:
     return (node.primitive.key for node in nested_nodes(graph.nodes) if isinstance(node.primitive, Read | Write))
 
 
-def _apply_until_dynamic(scope: _Scope, positions: range) -> int | None:
+def _apply_until_dynamic(scope: _Scope, positions: range) -> tuple[int | None, Value | None]:
+    """Where it stopped, and at which question. The nodes that lead to that stay, if they may run twice."""
     recorder = trace.current()
     for position in positions:
         node_count, variable_count = len(recorder.nodes), len(recorder.variables)
         try:
             scope.apply(position)
-        except trace.NeedsRunTime:
+        except trace.NeedsRunTime as need:
+            primitives = (node.primitive for node in recorder.nodes[node_count:])
+            if need.question and all(isinstance(each, Check) or not each.has_effect for each in primitives):
+                return position, need.question
             del recorder.nodes[node_count:]
             while len(recorder.variables) > variable_count:
                 recorder.variables.popitem()
-            return position
-    return None
+            return position, None
+    return None, None
 
 
 def run_operator(

@@ -75,12 +75,12 @@ def renamed(op: Context, *inputs: Tensor) -> Sequence[Value]:
 @flex_operator("ConcatV2")
 def concat(op: Context, first: Tensor, *others: Tensor) -> Value:
     *parts, axis = first, *others
-    return trace.concatenate(parts, trace.known(axis).item())
+    return trace.concatenate(parts, trace.option(axis).item())
 
 
 @flex_operator("GatherV2")
 def gather(op: Context, x: Tensor, indices: Tensor, axis: Tensor, *, batch_dims: int = 0) -> Sequence[Value]:
-    return call_builtin(op, "GATHER", [x, indices], axis=trace.known(axis).item(), batch_dims=batch_dims)
+    return call_builtin(op, "GATHER", [x, indices], axis=trace.option(axis).item(), batch_dims=batch_dims)
 
 
 @flex_operator("Identity", "IdentityN", "Snapshot", "StopGradient", "PreventGradient")

@@ -35,29 +35,47 @@ class QuantizedRows(NamedTuple):
 
 def quantize_rows(x: Value, asymmetric: bool, depth: int = 1, margins: Margins = ()) -> QuantizedRows:
     """A row is the last `depth` axes. The margins are filled with what stands for zero."""
-    axes, padded = range(-depth, 0), trace.pad(x, margins) if margins else x
+    padded = trace.pad(x, margins) if margins else x
     if not asymmetric:
-        largest = _largest_bits(trace.elementwise(abs, x), axes, np.int32)
+        (largest,) = _extremes(trace.elementwise(abs, x), depth, [0])
         reach = trace.elementwise(lambda r: scalar.select(r <= 0, 127, r), largest)
-        inverse = trace.elementwise(lambda r: 127 / r, reach)
-        steps = trace.elementwise(lambda e, factor: _to_int8(e * factor, -127), padded, inverse)
-        return QuantizedRows(steps, trace.elementwise(lambda r: r / 127, reach), None)
-    # Only a lowest value below zero matters, and a highest above. As unsigned and as signed, those bits are largest.
-    bounds = [_largest_bits(x, axes, dtype) for dtype in (np.uint32, np.int32)]
-    scale = trace.elementwise(lambda low, high: _step(low, high).cast(np.float32), *bounds)
+        steps = trace.elementwise(
+            lambda e, factor: _to_int8(e * factor), padded, trace.elementwise(lambda r: 127 / r, reach)
+        )
+        return QuantizedRows(steps, trace.elementwise(lambda r: _finite(r / 127), reach), None)
+    bounds = _extremes(x, depth, [-(2**31), 0])
+    scale = trace.elementwise(lambda low, high: _finite(_step(low, high).cast(np.float32)), *bounds)
     zero, inverse = trace.elementwise(_zero_point, *bounds), trace.elementwise(lambda s: 1 / s, scale)
-    steps = trace.elementwise(lambda e, factor, z: _to_int8(z + e * factor, -128), padded, inverse, zero)
+    steps = trace.elementwise(lambda e, factor, z: _to_int8(z + e * factor), padded, inverse, zero)
     return QuantizedRows(steps, scale, trace.cast(zero, np.int32))
 
 
-def _largest_bits(x: Value, axes: range, dtype: type[np.integer]) -> Value:
-    """Floats of one sign are in order as integers, with NaN beyond them all, and integers are compared faster."""
-    largest = trace.reduce("max", trace.elementwise(lambda e: e.bitcast(dtype), x), axes, keep_dims=True)
-    return trace.elementwise(lambda bits: bits.bitcast(np.float32), largest)
+def _extremes(x: Value, depth: int, signs: list[int]) -> list[Value]:
+    """For each sign bit, the furthest element of a row that has it, if there is one. One pass finds them all.
+
+    Positive floats are in order as integers, with NaN beyond them all, and integers are compared faster.
+    """
+    flips, axis = np.array(signs, np.int32).reshape(-1, *[1] * depth), x.rank - depth
+    keys = trace.elementwise(lambda e, flip: e.bitcast(np.int32) ^ flip, trace.expand_dims(x, axis), flips)
+    largest = trace.reduce("max", keys, range(-depth, 0), keep_dims=True)
+    found = trace.elementwise(lambda bits, flip: (bits ^ flip).bitcast(np.float32), largest, flips)
+    shape = x.shape[:axis] + (1,) * depth
+    return [trace.reshape(trace.slice_axis(found, axis, n, n + 1), shape) for n in range(len(signs))]
 
 
-def _to_int8(x: Expr, lowest: int) -> Expr:
-    return scalar.round_away(scalar.clamp(x, lowest, 127)).cast(np.int8)
+def _finite(scale: Expr) -> Expr:
+    """NaN in place of infinity. The steps of such a row mean nothing."""
+    return scale + (scale - scale)
+
+
+def _to_int8(x: Expr) -> Expr:
+    """Rounds a small number with ties away from zero.
+
+    Setting the last bit moves only a tie, outward. Adding a large number then rounds, and leaves an integer in the bits.
+    """
+    large = np.float32(1.5 * 2**23)
+    whole = ((x.bitcast(np.int32) | 1).bitcast(np.float32) + large).bitcast(np.int32) - int(large.view(np.int32))
+    return scalar.clamp(whole, -128, 127).cast(np.int8)
 
 
 def _with_zero(low: Expr, high: Expr) -> tuple[Expr, Expr]:

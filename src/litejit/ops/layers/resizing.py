@@ -60,7 +60,7 @@ class Grid(NamedTuple):
         require_rank(x, 4, "input")
         require_dtype(size, np.int32)
         require(size.shape == (2,), f"the size must be 2 numbers, not an array of shape {list(size.shape)}")
-        height, width = trace.known(size).tolist()
+        height, width = trace.option(size).tolist()
         new = x.shape[0], height, width, x.shape[3]
         require(min(height, width, *x.shape[1:3]) > 0, f"shape {list(x.shape)} cannot be resized to {list(new)}")
         check_shape(new)

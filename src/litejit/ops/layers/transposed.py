@@ -96,7 +96,7 @@ def _output_shape(shape: Tensor, x: Tensor, weights: Tensor, rank: int) -> list[
     require_rank(weights, rank, "weights")
     require_dtype(shape, np.int32)
     require(shape.shape == (rank,), f"the output's shape must be {rank} numbers, not an array of {list(shape.shape)}")
-    return [int(extent) for extent in trace.known(shape)]
+    return [int(extent) for extent in trace.option(shape)]
 
 
 @operator("TRANSPOSE_CONV", types=TYPES, runs="mixed")

@@ -17,14 +17,14 @@ def single(x: Value, what: str) -> Value:
 
 def known_integer(x: Value, what: str) -> int:
     require_integers(x, what)
-    return int(trace.known(single(x, what)))
+    return int(trace.option(single(x, what)))
 
 
 def known_integers(x: Value, what: str, count: int | None = None) -> list[int]:
     require_integers(x, what)
     require(x.rank <= 1, f"{what} must be a vector, not of shape {list(x.shape)}")
     require(count in (None, x.size), f"{what} must have {count} entries, not {x.size}")
-    return list(trace.known(x).ravel().tolist())
+    return list(trace.option(x).ravel().tolist())
 
 
 def known_shape(x: Value) -> tuple[int, ...]:
@@ -37,7 +37,7 @@ def known_margins(x: Value, count: int) -> list[tuple[int, int]]:
     """An amount before and after each of `count` axes."""
     require(x.dtype.kind in "iub", f"the margins must be of an integer type, not {x.dtype}")
     require(x.shape == (count, 2), f"the margins must have shape {[count, 2]}, not {list(x.shape)}")
-    margins = [(int(before), int(after)) for before, after in trace.known(x)]
+    margins = [(int(before), int(after)) for before, after in trace.option(x)]
     require(all(min(pair) >= 0 for pair in margins), f"the margins {margins} must not be negative")
     return margins
 

@@ -1,6 +1,8 @@
 """Operators that make a tensor from a few values."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from litejit import trace
 from litejit.format.limits import MAX_ELEMENTS
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, require
-from litejit.graph.scalar import equal, select
+from litejit.graph.scalar import Array, equal, select
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integer, known_shape, require_integers, single, zero_of
 
@@ -19,16 +21,28 @@ def range_(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Value:
     for x in (start, limit, delta):
         require_dtype(x, start.dtype)
         require(x.rank == 0, f"start, limit and delta must be scalars, not of shape {list(x.shape)}")
-    first, stop, step = (trace.known(x)[()] for x in (start, limit, delta))
-    reaches = (step > 0 and first <= stop) or (step < 0 and first >= stop)
-    require(reaches, f"a delta of {step} does not lead from {first} to {stop}")
-    count = (stop - first) / step if start.dtype.kind == "f" else -((int(first) - int(stop)) // int(step))
+    (length,) = trace.host(_range_length, [start, limit, delta], [((), np.int64)])
+    count = int(trace.option(length))
+    trace.reserve([count])
+    if start.dtype.kind == "f":
+        return trace.host(partial(_repeated_sums, count), [start, delta], [((count,), start.dtype)])[0]
+    return trace.elementwise(lambda first, step, n: first + step * n, start, delta, np.arange(count, dtype=start.dtype))
+
+
+def _range_length(*bounds: Array) -> Sequence[int]:
+    first, stop, step = (x[()] for x in bounds)
+    if not ((step > 0 and first <= stop) or (step < 0 and first >= stop)):
+        raise ValueError(f"a delta of {step} does not lead from {first} to {stop}")
+    count = (stop - first) / step if first.dtype.kind == "f" else -((int(first) - int(stop)) // int(step))
     require(count <= MAX_ELEMENTS, f"a range of {count} elements is too long")
-    trace.reserve([math.ceil(count)])
-    # LiteRT adds the delta repeatedly, which decides how floats round.
-    terms = np.full(math.ceil(count), step)
+    return [math.ceil(count)]
+
+
+def _repeated_sums(count: int, first: Array, step: Array) -> Sequence[Array]:
+    """LiteRT adds the delta repeatedly, which decides how floats round."""
+    terms = np.full(count, step)
     terms[:1] = first
-    return trace.constant(np.cumsum(terms, dtype=start.dtype))
+    return [np.cumsum(terms, dtype=first.dtype)]
 
 
 @operator("FILL", runs="mixed")

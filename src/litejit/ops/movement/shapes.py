@@ -42,7 +42,7 @@ def broadcast_args(op: Context, a: Tensor, b: Tensor) -> Value:
 @operator("RESHAPE", runs="mixed")
 def reshape(op: Context, x: Tensor, shape: Tensor | None = None, *, new_shape: Sequence[int] = ()) -> Value:
     if shape is not None and shape.rank == 1 and shape.dtype == np.int32:
-        return trace.reshape(x, trace.known(shape).tolist())
+        return trace.reshape(x, trace.option(shape).tolist())
     # Old converters wrote a scalar's shape as [0].
     return trace.reshape(x, () if list(new_shape) == [0] and x.size else new_shape)
 

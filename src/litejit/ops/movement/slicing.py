@@ -91,7 +91,7 @@ def _entries(vector: Value, what: str, count: int) -> list[Value | int]:
 
 
 def _known(entry: Value | int) -> int:
-    return entry if isinstance(entry, int) else int(trace.known(entry).item())
+    return entry if isinstance(entry, int) else int(trace.option(entry).item())
 
 
 def _checked(low: Value | int, span: int, extent: int) -> Value | int:

@@ -99,7 +99,7 @@ def _entropy(_counter: Array) -> Sequence[Array]:
 
 def _extents(shape: Tensor) -> list[int]:
     require_dtype(shape, np.int32, np.int64)
-    extents: list[int] = trace.known(shape).ravel().tolist()
+    extents: list[int] = trace.option(shape).ravel().tolist()
     require(shape.rank <= 1 and min(extents, default=0) >= 0, f"{extents} is not a shape")
     return extents
 

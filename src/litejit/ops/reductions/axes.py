@@ -87,7 +87,7 @@ def _combine(combiner: Combiner, x: Tensor, axes: Sequence[int], keep_dims: bool
 def _axes(x: Tensor, axis: Tensor) -> list[int]:
     """Axes may repeat, and those of a scalar are ignored."""
     require_dtype(axis, np.int32, np.int64)
-    return sorted({trace.axis_of(a, x.rank) for a in trace.known(axis).ravel().tolist()}) if x.rank else []
+    return sorted({trace.axis_of(a, x.rank) for a in trace.option(axis).ravel().tolist()}) if x.rank else []
 
 
 def _count(x: Tensor, axes: Sequence[int]) -> int:

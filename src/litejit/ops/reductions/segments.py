@@ -11,22 +11,29 @@ from litejit.graph import scalar
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, require
 from litejit.graph.primitives import Combiner
+from litejit.graph.scalar import Expr, select
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integer
 from litejit.ops.movement.scattering import combine_rows
 
 _TYPES = "float32, float64, int32, int64"
+_NONE = 2**32
 
 
 @operator("SEGMENT_SUM", types=_TYPES, runs="mixed")
 def segment_sum(op: Context, x: Tensor, segment_ids: Tensor) -> Value:
     require(segment_ids.rank == 1, f"the segment numbers must be a vector, not of shape {list(segment_ids.shape)}")
     require_dtype(segment_ids, np.int32)
-    numbers = trace.known(segment_ids)
-    steps = np.diff(numbers.astype(np.int64), prepend=-1)
-    wrong = numbers[(steps < 0) | (steps > 1) | (numbers < 0)]
-    require(not wrong.size, f"segment numbers must count up from 0 without gaps, which {wrong[:1].tolist()} does not")
-    return _by_segment("add", x, segment_ids, int(steps.sum()))
+    before = trace.pad(segment_ids, [(1, 0)], -1)
+
+    def offender(number: Expr, previous: Expr) -> Expr:
+        follows = (number >= 0) & (scalar.equal(number, previous) | scalar.equal(number - 1, previous))
+        return select(follows, _NONE, number.cast(np.int64))
+
+    offenders = trace.elementwise(offender, segment_ids, trace.slice_axis(before, 0, 0, -1))
+    message = "segment numbers must count up from 0 without gaps, which [{}] does not"
+    trace.check(lambda number: scalar.equal(number, _NONE), offenders, message)
+    return _by_segment("add", x, segment_ids, trace.option(trace.slice_axis(before, 0, -1, None)).item() + 1)
 
 
 def _unsorted(combiner: Combiner, op: Context, x: Tensor, segment_ids: Tensor, num_segments: Tensor) -> Value:
@@ -49,7 +56,7 @@ def _by_segment(combiner: Combiner, x: Value, segment_ids: Value, count: int) ->
     trace.check(lambda number: number < count, segment_ids, f"segment {{}} is out of range for {count} segments")
     row_shape = x.shape[segment_ids.rank :]
     # Dropped rows go to a spare segment at the end.
-    numbers = trace.elementwise(lambda n: scalar.select(n < 0, count, n), trace.reshape(segment_ids, [-1]))
+    numbers = trace.elementwise(lambda n: select(n < 0, count, n), trace.reshape(segment_ids, [-1]))
     rows = trace.reshape(x, (numbers.size, math.prod(row_shape)))
     start = trace.broadcast_to(identity_of(combiner, x.dtype), (count + 1, rows.shape[1]))
     totals = trace.slice_axis(combine_rows(combiner, start, numbers, rows), 0, 0, count)
@@ -64,4 +71,4 @@ def _finite_where_empty(extremes: Value, numbers: Value) -> Value:
     unmarked, marks = np.zeros(count + 1, np.bool_), np.ones(numbers.size, np.bool_)
     is_used = trace.scatter(trace.constant(unmarked), Layout(numbers.shape, (0,)), numbers, trace.constant(marks))
     column = trace.reshape(trace.slice_axis(is_used, 0, 0, count), (count, 1))
-    return trace.elementwise(lambda e, used: scalar.select(used, e, scalar.clamp(e, -limit, limit)), extremes, column)
+    return trace.elementwise(lambda e, used: select(used, e, scalar.clamp(e, -limit, limit)), extremes, column)

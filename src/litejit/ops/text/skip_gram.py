@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
 from litejit import trace
 from litejit.graph.nodes import Value, require
+from litejit.graph.scalar import Array
 from litejit.ops.core import Context, Tensor, operator
 
 
@@ -14,19 +17,28 @@ def skip_gram(op: Context, text: Tensor, *, ngram_size: int, max_skip_size: int,
     require(ngram_size > 0, f"ngram_size must be positive, not {ngram_size}")
     words = _words(trace.known(text).item(0))
 
-    def grams(prefix: list[bytes], candidates: range) -> Iterator[bytes]:
-        """Each gram comes after those that extend it."""
-        for position in candidates:
-            gram = [*prefix, words[position]]
-            if len(gram) < ngram_size:
-                yield from grams(gram, range(position + 1, min(position + 2 + max_skip_size, len(words))))
-            if len(gram) == ngram_size or include_all_ngrams:
-                yield b" ".join(gram)
+    count = len(words) * (len(words) >= ngram_size)
 
-    return trace.constant(list(grams([], range(len(words)))) if len(words) >= ngram_size else [], object)
+    def columns(prefixes: Array, last: int, size: int) -> Iterator[Array]:
+        """Grams of one pattern of skips, by their first word. Each pattern comes after those that extend it."""
+        if size < ngram_size:
+            spaced = prefixes + np.array(b" ", object)
+            for following in range(last + 1, min(last + 2 + max_skip_size, count)):
+                yield from columns(spaced[: count - following] + words[following:], following, size + 1)
+        if size == ngram_size or include_all_ngrams:
+            yield prefixes
+
+    found = list(columns(words[:count], 0, 1))
+    table = np.empty((count, len(found)), object)
+    for position, column in enumerate(found):
+        table[: len(column), position] = column
+    return trace.constant(table[np.arange(count)[:, None] < [len(column) for column in found]])
 
 
-def _words(text: bytes) -> list[bytes]:
+def _words(text: bytes) -> Array:
     """As in LiteRT, the first byte separates nothing: a word that it begins with a space counts only if last."""
-    *leading, last = re.split(rb"(?s)(?<=.)\s", text)
-    return [word for word in leading if word[:1].strip()] + [last] * bool(last)
+    if not text[:1].isspace():
+        return np.fromiter(text.split(), object)
+    first = re.match(rb"(?s).\S*", text)
+    assert first is not None
+    return np.fromiter(text[first.end() :].split() if first.end() < len(text) else [text], object)

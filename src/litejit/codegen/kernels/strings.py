@@ -1,0 +1,28 @@
+"""Kernels on Python objects, which stand in for Host functions. Each takes the inputs, then the outputs, all contiguous."""
+
+import numpy as np
+
+from litejit.codegen.language import Pointer, Vec, arguments, loop, when
+from litejit.codegen.language.linkage import call_imported
+
+
+def _operands(addresses: Vec, count: int) -> list[Pointer]:
+    return [Pointer.at((Pointer.at(addresses, np.int64) + position).load(), np.int64) for position in range(count)]
+
+
+def find_strings() -> None:
+    """The int64 that a dict has for each key, or the default, and whether there is a dict. An item is a key."""
+    addresses, begin, end = arguments(3)
+    table, keys, default, values, exists = _operands(addresses, 5)
+    before = call_imported("PyGILState_Ensure")
+    entries = table.reload(0)
+    exists.to(np.uint8).store(call_imported("Py_IsNone", entries).convert(np.int32).equals(0))
+    with when(begin < end), loop(begin, end) as position:
+        found = call_imported("PyDict_GetItem", entries, (keys + position).reload(0))
+        (values + position).store(default.load())
+        with when(found.differs(0)):
+            (values + position).store(call_imported("PyLong_AsLongLong", found))
+    call_imported("PyGILState_Release", before)
+
+
+KERNELS = {"find_strings": find_strings}
