@@ -1,6 +1,13 @@
 """The memory that Python lays out and the driver reads. Every field is a 64-bit word."""
 
-IMPORTS = ("PyGILState_Ensure", "PyGILState_Release", "PyDict_GetItem", "PyLong_AsLongLong", "Py_IsNone")
+IMPORTS = (
+    "PyGILState_Ensure",
+    "PyGILState_Release",
+    "PyDict_GetItemWithError",
+    "PyLong_AsLongLong",
+    "Py_IsNone",
+    "PyErr_Clear",
+)
 """The functions of Python's stable C API that kernels on strings call."""
 
 

@@ -28,7 +28,7 @@ def _operator(op: str, swapped: bool = False) -> Callable[[Expr, Term], Expr]:
 class Expr:
     """An immutable expression. Equal expressions are one object, so `==` is identity: compare with `equal`."""
 
-    __slots__ = ("__weakref__", "args", "detail", "dtype", "op")
+    __slots__ = ("__weakref__", "_inner", "args", "detail", "dtype", "op")
     __array_ufunc__ = None
     _interned: ClassVar[weakref.WeakValueDictionary[Any, Expr]] = weakref.WeakValueDictionary()
 
@@ -37,6 +37,8 @@ class Expr:
     args: tuple[Expr, ...]
     detail: Any
     """An argument's position, or the bytes of a literal or a table."""
+    _inner: list[Expr] | None
+    """What `walk` has found before the expression itself."""
 
     def __new__(cls, op: str, dtype: DTypeLike, args: tuple[Expr, ...] = (), detail: Any = None) -> Expr:
         key = op, np.dtype(dtype), args, detail
@@ -44,6 +46,7 @@ class Expr:
         if self is None:
             self = super().__new__(cls)
             self.op, self.dtype, self.args, self.detail = key
+            self._inner = None
             cls._interned[key] = self
         return self
 
@@ -180,26 +183,28 @@ def lookup(table: ArrayLike, index: Expr) -> Expr:
     return Expr("lookup", entries.dtype, (index,), entries.tobytes())
 
 
-def walk(*roots: Expr) -> list[Expr]:
-    """Every distinct part of the expressions, each after its own parts."""
-    seen: dict[Expr, None] = {}
+def walk(root: Expr) -> list[Expr]:
+    """Every distinct part of the expression, each after its own parts."""
+    if root._inner is None:
+        seen: dict[Expr, None] = {}
+        _visit(root, seen)
+        root._inner = list(seen)[:-1]
+    return [*root._inner, root]
 
-    def visit(expr: Expr) -> None:
-        if expr not in seen:
-            for arg in expr.args:
-                visit(arg)
-            seen[expr] = None
 
-    for root in roots:
-        visit(root)
-    return list(seen)
+def _visit(expr: Expr, seen: dict[Expr, None]) -> None:
+    for arg in expr.args:
+        if arg not in seen:
+            _visit(arg, seen)
+    seen[expr] = None
 
 
 def rewrite(root: Expr, rule: Callable[[Expr], Expr]) -> Expr:
     """Applies the rule to each part, from the leaves up."""
     done: dict[Expr, Expr] = {}
     for expr in walk(root):
-        done[expr] = rule(Expr(expr.op, expr.dtype, tuple(done[arg] for arg in expr.args), expr.detail))
+        args = tuple(map(done.__getitem__, expr.args))
+        done[expr] = rule(expr if args == expr.args else Expr(expr.op, expr.dtype, args, expr.detail))
     return done[root]
 
 

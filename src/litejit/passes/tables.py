@@ -24,7 +24,7 @@ def tabulate_bytes(formula: Expr, machine: Machine) -> Expr:
     def is_worth_it(expr: Expr) -> bool:
         if not _is_byte(expr) or len(sources[expr]) != 1 or sources[expr] == (expr,):
             return False
-        parts = set(scalar.walk(expr)) - set(scalar.walk(*sources[expr]))
+        parts = set(scalar.walk(expr)).difference(*map(scalar.walk, sources[expr]))
         return sum(worth if part.op == "lookup" else part.op not in _FREE for part in parts) >= worth
 
     def table_for(expr: Expr) -> Expr:

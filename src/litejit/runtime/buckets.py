@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -79,7 +80,7 @@ class Buckets:
         if found is None or model.outline.stop is not None or model.outputs.keys() != outline.outputs.keys():
             return None
         try:
-            long = self._long(short, bucket, tuple(found.limits))
+            long = self._long(model, tuple(found.limits))
         except RuntimeError:  # The bucket is past a limit, which the shorter inputs need not be.
             self._models[bucket] = None
             return None
@@ -98,10 +99,13 @@ class Buckets:
                 self._models[bucket] = None
         return self._models[bucket]
 
-    def _long(self, short: Stage, bucket: Specialisation, masks: tuple[Mask, ...]) -> Stage:
-        facts = bucket._replace(masks=masks)
+    def _long(self, model: Stage, masks: tuple[Mask, ...]) -> Stage:
+        from litejit.passes.lengths import masked
+
+        facts, graph = model.facts._replace(masks=masks), model.segment.graph
         if facts not in self._compiled:
-            self._compiled[facts] = Stage.stored(short.engine, facts) or Stage(short.engine, facts, {}).compile()
+            segment = dataclasses.replace(model.segment, graph=masked(graph, masks) if masks else graph)
+            self._compiled[facts] = Stage(model.engine, facts, {}, segment=segment).compile()
         return self._compiled[facts]
 
 

@@ -127,7 +127,7 @@ class Program:
             "rest": (self.arena_size, self.variable_keys, self.objects, self.caches),
             "weights": self.weights and self.weights.key,
         }
-        if self.weights:
+        if self.weights and not cache.load(self.weights.key):
             cache.save(self.weights.key, None, [self.weights.data])
         cache.save(key, header, [self.code, self.constants])
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import hashlib
 import time
@@ -60,11 +59,14 @@ class Stage:
         folded: Mapping[int, Array],
         *,
         outline: Outline | None = None,
+        segment: Segment | None = None,
         inputs: dict[int, Array] | None = None,
     ) -> None:
-        """Unless the outline is given, this calls the operators."""
+        """Unless the outline or the segment is given, this calls the operators."""
+        if segment:
+            self.segment = segment
         self.engine, self.facts, self._folded = engine, facts, folded
-        self._key = _key_of(engine, facts)
+        self._python_operators = python_operators(engine.model)
         with COMPILER_LOCK:
             self.outline = outline or outline_of(self.segment)
         self.inputs = inputs or {index: padded_zeros(type_) for index, type_ in facts.inputs}
@@ -77,7 +79,7 @@ class Stage:
     @staticmethod
     def stored(engine: Engine, facts: Specialisation) -> Stage | None:
         """A compiled first stage, if its program is in use or in the cache."""
-        if not (program := shared_program(_key_of(engine, facts), Program.load)):
+        if not (program := shared_program(_key_of(engine, facts, python_operators(engine.model)), Program.load)):
             return None
         return Stage(engine, facts, {}, outline=program.outline).compile(program)
 
@@ -90,15 +92,9 @@ class Stage:
     def segment(self) -> Segment:
         from litejit.ops.core.lowering import Request, lower_segment
 
-        subgraph, keep, _, start, inputs, variables, masks, answers = self.facts
+        subgraph, keep, _, start, inputs, variables, _, answers = self.facts
         request = Request(subgraph, start, dict(inputs), self._folded, dict(variables), keep, answers)
-        segment = lower_segment(self.engine.model, request)
-        if not masks:
-            return segment
-
-        from litejit.passes.lengths import masked
-
-        return dataclasses.replace(segment, graph=masked(segment.graph, masks))
+        return lower_segment(self.engine.model, request)
 
     @functools.cached_property
     def name(self) -> str:
@@ -169,7 +165,7 @@ class Stage:
 
         if program is None:
             with COMPILER_LOCK:
-                program = shared_program(self._key, load_or_compile)
+                program = shared_program(_key_of(self.engine, self.facts, self._python_operators), load_or_compile)
         assert program is not None
         parts = []
         if program.needs_python_parts:
@@ -185,8 +181,8 @@ class Stage:
         return self
 
 
-def _key_of(engine: Engine, facts: Specialisation) -> str:
-    return cache.key_of(engine.digest, engine.cpu, engine.threads, facts, *python_operators(engine.model))
+def _key_of(engine: Engine, facts: Specialisation, python_names: list[str]) -> str:
+    return cache.key_of(engine.digest, engine.cpu, engine.threads, facts, *python_names)
 
 
 def outline_of(segment: Segment) -> Outline:

@@ -18,10 +18,11 @@ def find_strings() -> None:
     entries = table.reload(0)
     exists.to(np.uint8).store(call_imported("Py_IsNone", entries).convert(np.int32).equals(0))
     with when(begin < end), loop(begin, end) as position:
-        found = call_imported("PyDict_GetItem", entries, (keys + position).reload(0))
+        found = call_imported("PyDict_GetItemWithError", entries, (keys + position).reload(0))
         (values + position).store(default.load())
         with when(found.differs(0)):
             (values + position).store(call_imported("PyLong_AsLongLong", found))
+    call_imported("PyErr_Clear")  # What is no dict has nothing, and what is no string is in none.
     call_imported("PyGILState_Release", before)
 
 

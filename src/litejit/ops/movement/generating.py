@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Array, equal, select
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integer, known_shape, require_integers, single, zero_of
+
+_ROW = 1024
+"""A longer range is computed in rows, so that the indices that it reads stay in the cache."""
 
 
 @operator("RANGE", types="float32, float64, int32, int64", runs="mixed")
@@ -26,7 +30,15 @@ def range_(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Value:
     trace.reserve([count])
     if start.dtype.kind == "f":
         return trace.host(partial(_repeated_sums, count), [start, delta], [((count,), start.dtype)])[0]
-    return trace.elementwise(lambda first, step, n: first + step * n, start, delta, np.arange(count, dtype=start.dtype))
+
+    def terms(*indices: Array) -> Value:
+        return trace.elementwise(lambda first, step, *parts: first + step * reduce(add, parts), start, delta, *indices)
+
+    if count <= _ROW:
+        return terms(np.arange(count, dtype=start.dtype))
+    whole, columns = count - count % _ROW, np.arange(_ROW, dtype=start.dtype)
+    rows = trace.reshape(terms(np.arange(0, whole, _ROW, start.dtype)[:, None], columns), [whole])
+    return trace.concatenate([rows, terms(columns[: count - whole] + whole)], 0)
 
 
 def _range_length(*bounds: Array) -> Sequence[int]:

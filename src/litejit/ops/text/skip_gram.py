@@ -29,10 +29,15 @@ def skip_gram(op: Context, text: Tensor, *, ngram_size: int, max_skip_size: int,
             yield prefixes
 
     found = list(columns(words[:count], 0, 1))
-    table = np.empty((count, len(found)), object)
+    lengths = [len(column) for column in found]
+    grams, whole = np.empty(sum(lengths), object), min(lengths, default=0)
+    # The last words begin fewer grams than the others.
+    tail = np.empty((count - whole, len(found)), object)
     for position, column in enumerate(found):
-        table[: len(column), position] = column
-    return trace.constant(table[np.arange(count)[:, None] < [len(column) for column in found]])
+        grams[position : whole * len(found) : len(found)] = column[:whole]
+        tail[: len(column) - whole, position] = column[whole:]
+    grams[whole * len(found) :] = tail[np.arange(whole, count)[:, None] < lengths]
+    return trace.constant(grams)
 
 
 def _words(text: bytes) -> Array:
