@@ -69,3 +69,32 @@ def test_requantization_of_every_sum(rng, check, name):
     weights = np.tile(np.int8([1, 64]), (count, 1, 1, 1) if name == "CONV_2D" else (count, 1))
     model = one_operator(name, [Input(x, 1.0), Const(weights, scales), bias], Output(np.int8, 1.0, zero))
     check(model, [x])
+
+
+@pytest.mark.cases(1)
+def test_fitted_functions_keep_their_bounds(rng, target):
+    x = np.float32(np.concatenate([rng.uniform(-span, span, 30_000) for span in (1e-3, 1, 7, 80)]))
+    positive = abs(rng.integers(1 << 23, 254 << 23, x.size, np.int32).view(np.float32))
+    cases = [("GELU", [x], np.float32, {"approximate": flag}) for flag in (False, True)]
+    *gelus, logistic, rsqrt = run_litejit(
+        side_by_side([*cases, ("LOGISTIC", [x], np.float32), ("RSQRT", [positive], np.float32)])
+    )
+    wide = x.astype(np.float64)
+    shares = FUNCTIONS["FlexErf"](wide / 2**0.5), np.tanh((2 / np.pi) ** 0.5 * (wide + 0.044715 * wide**3))
+    for actual, share in zip(gelus, shares, strict=True):
+        assert (
+            abs(actual - wide * (1 + share) / 2) <= 7e-7 * np.minimum(abs(x), 1) + abs(np.spacing(actual)) / 2
+        ).all()
+    assert (abs(logistic * (1 + np.exp(-wide)) - 1) <= 4e-7 + 1e-7 * np.maximum(-x, 0)).all()
+    assert (abs(rsqrt - positive.astype(np.float64) ** -0.5) <= 2 * np.spacing(rsqrt)).all()
+
+
+@pytest.mark.cases(4)
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16])
+def test_quantising_rounds_each_tie_as_a_division_does(rng, check, dtype):
+    scale, limits = np.float32(rng.choice([2.0**-5, 0.05, *10 ** rng.uniform(-6, 3, 4)])), np.iinfo(dtype)
+    zero = 0 if dtype == np.int16 else int(rng.integers(limits.min, limits.max))
+    ties = np.float32((np.arange(limits.min - 2, limits.max + 2) - zero + 0.5) * scale)
+    x = (ties.view(np.int32)[:, None] + np.arange(-3, 4, dtype=np.int32)).view(np.float32)
+    x = np.append(x, np.float32([np.nan, np.inf, -np.inf, 3e38, -0.0]))
+    check(one_operator("QUANTIZE", [x], Output(dtype, scale, zero)), [x])

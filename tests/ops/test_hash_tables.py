@@ -66,3 +66,19 @@ def test_lookup(rng, shape, dtype, wanted):
 def test_lookup_needs_a_row_for_each_key():
     with pytest.raises(RuntimeError, match="2 keys"):
         run_litejit(one_operator("HASHTABLE_LOOKUP", [[1], [1, 2], [1.0]], [np.float32, np.uint8]))
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 8, 37, 300])
+def test_lookup_finds_every_key(rng, count):
+    keys = np.sort(rng.choice(np.arange(-400, 400, dtype=np.int32), count, replace=False))
+    inputs = [np.arange(-402, 402, dtype=np.int32), keys, random_array(rng, (count, 2))]
+    assert_matches_litert(one_operator("HASHTABLE_LOOKUP", inputs, [np.float32, np.uint8]))
+
+
+@pytest.mark.parametrize("size", [0, 1, 500])
+def test_a_vocabulary(rng, target, size):
+    words, graph = np.array([b"word %d" % n for n in range(200)], object), Graph()
+    numbers = rng.integers(-(2**63), 2**63, 150)
+    graph.op("CALL_ONCE", [], [], init_subgraph_index=importing(Graph(), words[:150], numbers))
+    calls = [[rng.choice(words, size)] for _ in range(3)]
+    assert_matches_litert(finding(graph, calls[0][0], np.int64([-1])), *calls)

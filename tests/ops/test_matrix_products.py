@@ -225,3 +225,16 @@ def test_constant_matrix_times_one_with_a_zero_point(rng):
     assert_matches_litert(
         one_operator("BATCH_MATMUL", [Const(a, 0.011, 3), Input(b, 0.013, -5)], Output(np.int8, 0.03))
     )
+
+
+@pytest.mark.parametrize("asymmetric", [False, True])
+def test_dynamic_range_rounds_ties_outward_and_keeps_infinity_visible(target, asymmetric):
+    """The range makes one step 1, and the weights show each step."""
+    ties = np.arange(-126, 126, dtype=np.float32) + 0.5
+    rows = np.stack([np.nextafter(ties, np.float32(toward) * ties) for toward in (0, 1, 2)])
+    x = np.hstack([rows, np.float32([[-127 - asymmetric, 127]] * 3)])
+    weights = Const(np.eye(x.shape[1], dtype=np.int8), 1.0)
+    model = one_operator("FULLY_CONNECTED", [x, weights, None], np.float32, asymmetric_quantize_inputs=asymmetric)
+    assert_same(run_litejit(model)[0], np.trunc(x + np.copysign(0.5, x.astype(float))).astype(np.float32))
+    x[:, 0] = np.inf, -np.inf, np.nan
+    assert np.isnan(run_litejit(model, [x])[0]).all()

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from support import Const, Graph, Input, assert_matches_litert, assert_same, build_model, run_litejit
-from support.control import is_static, repeat
+from support import Const, Graph, Input, assert_matches_litert, assert_same, build_model, random_array, run_litejit
+from support.control import assign, is_static, read, repeat
 
 import litejit
 
@@ -79,3 +79,74 @@ def test_a_long_chain_of_shapes_that_depend_on_data():
     for _ in range(1200):
         x, _ = graph.op("UNIQUE", [x], [np.int32, np.int32])
     assert run_litejit(build_model(graph.returns(x)))[0].tolist() == [3, 1]
+
+
+@pytest.fixture
+def eager_calls(monkeypatch):
+    """Counts the operators that are called on arrays. Stages are compiled after their first run."""
+    from litejit.ops.core import lowering
+
+    calls, original = [], lowering.run_operator
+    monkeypatch.setattr(lowering, "run_operator", lambda *arguments: calls.append(1) or original(*arguments))
+    monkeypatch.setattr("litejit.runtime.stage.COMPILE_SECONDS_PER_NODE", 0)
+    return calls
+
+
+def sized_by_inputs():
+    """Several operators in a row whose options are inputs, one of them with two."""
+    graph, x = Graph(), Input(np.zeros((4, 6), np.float32))
+    doubled = graph.op("ADD", [x, x], np.float32)
+    part = graph.op("STRIDED_SLICE", [doubled, Input([0, 0]), Input([1, 1]), Const([1, 1])], np.float32)
+    padded = graph.op("PAD", [part, Input(np.zeros((2, 2), np.int32))], np.float32)
+    return build_model(graph.returns(graph.op("SUM", [padded, Input([0])], np.float32), part, doubled))
+
+
+def test_options_that_come_again_are_compiled(rng, eager_calls):
+    options = [np.int32([1, 2]), np.int32([3, 5]), np.int32([[1, 0], [0, 2]]), np.int32([1])]
+    calls = [[random_array(rng, (4, 6)), *options] for _ in range(60)]
+    assert_matches_litert(sized_by_inputs(), *calls[:30])
+    settling = len(eager_calls)
+    assert_matches_litert(sized_by_inputs(), *calls)
+    assert len(eager_calls) == 2 * settling
+
+
+@pytest.mark.cases(2)
+def test_options_that_change(rng, monkeypatch):
+    monkeypatch.setattr("litejit.runtime.resuming.MOST_ANSWERED_STAGES", int(rng.choice([5, 256])))
+    ranges = [(2, 0, 1), (2, 3, 4), ((2, 2), 0, 1), (1, 0, 1)]
+    pool = [[random_array(rng, shape, np.int32, low, high) for shape, low, high in ranges] for _ in range(12)]
+    assert_matches_litert(
+        sized_by_inputs(), *([random_array(rng, (4, 6)), *pool[n]] for n in rng.integers(12, size=200))
+    )
+
+
+def test_data_that_is_no_option_stays_data(rng, eager_calls):
+    """The counts stay the same in each call, and all else changes."""
+    graph = Graph()
+    steps = graph.op("RANGE", [Input(0), Input(1), Input(1)], np.int32)
+    reals = graph.op("RANGE", [Input(0.0), Input(1.0), Const(0.3)], np.float32)
+    sums = graph.op("SEGMENT_SUM", [Input(np.zeros((5, 2), np.float32)), Input(np.zeros(5, np.int32))], np.float32)
+
+    def inputs(n):
+        numbers = np.sort(np.int32([0, 1, 2, *rng.integers(3, size=2)]))
+        return [*np.int32([n, n + 2500 * n, n]), *np.float32([n, n + 2]), random_array(rng, (5, 2)), numbers]
+
+    assert_matches_litert(build_model(graph.returns(steps, reals, sums)), *map(inputs, range(1, 30)))
+    assert len(eager_calls) < 20
+
+
+def test_state_changes_once_in_a_call(eager_calls):
+    graph, start, zeros = Graph(), Graph(), np.zeros(4, np.float32)
+    graph.op("CALL_ONCE", [], [], init_subgraph_index=assign(start, Const(zeros)))
+    total = graph.op("ADD", [read(graph), Input(X)], np.float32)
+    shaped = assign(graph, total).op("RESHAPE", [total, Input([2, 2])], np.float32)
+    assert_matches_litert(build_model(graph.returns(shaped, read(graph))), repeat=8)
+
+
+def test_a_bad_option_fails_each_time():
+    graph = Graph(signature="run")
+    model = litejit.load(build_model(graph.returns(graph.op("RESHAPE", [Input(X), Input([2, 2])], np.float32))))
+    for _ in range(6):
+        with pytest.raises(RuntimeError, match=r"RESHAPE \(node 0\): shape \[4\] cannot be reshaped to \[3, 2\]"):
+            model(X, [3, 2])
+        assert_same(model(X, [2, 2]), X.reshape(2, 2))

@@ -43,7 +43,7 @@ class State:
 
     def copy(self) -> "State":
         state = State()
-        state.__setstate__(self.__getstate__())
+        state.__setstate__(list(self.arrays.items()))
         return state
 
     def drop(self, keys: Iterable[str]) -> None:
@@ -55,8 +55,8 @@ class State:
     def clear(self) -> None:
         self.drop(self.arrays)
 
-    def __getstate__(self) -> list[tuple[str, Array]]:
-        return list(self.arrays.items())
+    def __reduce__(self) -> tuple[object, ...]:
+        return State, (), list(self.arrays.items())
 
     def __setstate__(self, items: list[tuple[str, Array]]) -> None:
         State.__init__(self)

@@ -14,8 +14,9 @@ from litejit.evaluate import State
 from litejit.native import Cpu, cpython
 from litejit.native.driver import common_code
 from litejit.native.llvm import Library
-from litejit.runtime.runner import AtomicRun, Runner
+from litejit.runtime.runner import Runner
 from litejit.runtime.sharing import COMPILER_LOCK
+from litejit.runtime.unlocked import AtomicRun
 
 _METHODS = {"set_tensor": Python.SET_TENSOR, "invoke": Python.INVOKE, "get_tensor": Python.GET_TENSOR}
 _C_API = {
@@ -49,7 +50,7 @@ def _write() -> Mapping[str, str]:
 
 
 def _process(owner: type, originals: Mapping[str, Callable[..., Any]]) -> dict[int, int]:
-    objects = {Python.NONE: None, Python.INT: int, Python.DICT: dict, Python.ARRAY: np.ndarray}
+    objects: dict[int, object] = {Python.NONE: None, Python.INT: int, Python.DICT: dict, Python.ARRAY: np.ndarray}
     objects |= {Python.RUNNER: Runner, Python.ATOMIC: AtomicRun}
     slots = {
         Python.MAIN_AT: (owner, "_main"),

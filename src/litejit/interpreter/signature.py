@@ -34,8 +34,8 @@ class NamedTensors:
     def _call(self, inputs: Mapping[str, Any], convert: Callable[[TensorInfo, Any], Array]) -> dict[str, Any]:
         runner, indices = self._runner, self._inputs
         with runner.engine.lock:
-            is_whole = runner.lender and self._are_distinct and inputs.keys() == indices.keys()
-            if not (is_whole and runner.run_lending({indices[name]: x for name, x in inputs.items()})):
+            may_lend = runner.has_caches and self._are_distinct and inputs.keys() == indices.keys()
+            if not (may_lend and runner.run_lending({indices[name]: x for name, x in inputs.items()})):
                 runner.last, missing = None, len(indices)
                 try:
                     for name, value in inputs.items():

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 HAS_KNOWN_LAYOUT = sys.implementation.name == "cpython" and object.__basicsize__ == 16
 """Objects begin with a count and a type. In a free-threaded build they do not, and no GIL makes a call atomic."""
 
@@ -27,11 +25,13 @@ def address_of(function: Any) -> int:
 def new_array_function() -> int:
     """The address of PyArray_NewFromDescr."""
     unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int64), ctypes.py_object, ctypes.c_char_p)
-    table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(vars(np._core.multiarray)["_ARRAY_API"], None)
+    table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(
+        vars(sys.modules["numpy._core._multiarray_umath"])["_ARRAY_API"], None
+    )
     return int(table[_NEW_FROM_DESCR])
 
 
-def slot_word(owner: type, name: str) -> int:
+def slot_word(owner: type[object], name: str) -> int:
     """Which word of an instance holds one of the class's `__slots__`."""
     probe, mark = object.__new__(owner), object()
     setattr(probe, name, mark)

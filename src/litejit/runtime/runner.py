@@ -1,9 +1,7 @@
 """Runs one subgraph, in one stage or, where shapes depend on data, in several."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import Any
 
 from litejit.graph.layout import Shape
 from litejit.graph.nodes import Type, Variable
@@ -14,34 +12,17 @@ from litejit.runtime.lending import Lender
 from litejit.runtime.readers import reader_of
 from litejit.runtime.resuming import Resumer
 from litejit.runtime.stage import Specialisation, Stage
-
-if TYPE_CHECKING:
-    from litejit.runtime.session import Session
+from litejit.runtime.unlocked import AtomicRun, quick_views
 
 MAX_STAGES = 64
 """How many specialisations a subgraph keeps. The one unused for longest goes first."""
-QUICK_BYTES = 1 << 16
-"""So few bytes are copied without releasing the GIL."""
-
-
-class AtomicRun(np.ndarray[Any, Any]):
-    """The words of `protocol.Atomic`. Whoever keeps the GIL throughout may do that run without the lock."""
-
-    kept: object
-    """All that the words point to."""
 
 
 class Runner:
     """Holds the arrays of a subgraph's inputs and outputs, by tensor index. Callers hold the engine's lock."""
 
-    __slots__ = (
-        "__dict__",
-        "__weakref__",
-        "atomic",
-        "last",
-        "quick_inputs",
-        "quick_outputs",
-    )  # Machine code reads them.
+    # Machine code reads these.
+    __slots__ = ("__dict__", "__weakref__", "atomic", "last", "quick_inputs", "quick_outputs")
 
     def __init__(
         self, engine: Engine, index: int, keep: Sequence[int] = (), callers: tuple[int, ...] = (), at_once: bool = True
@@ -70,10 +51,12 @@ class Runner:
         self.readers: dict[int, Callable[[], Any]] = {}
         """Functions that copy the outputs whose arrays stay where they are."""
         self.quick_inputs: dict[int, Array] = {}
-        """Small inputs that may be written without the lock. None if the code checks indices, which must then stay."""
+        """Small inputs that may be written without the lock, unless the code checks indices, which must then stay."""
         self.quick_outputs: dict[int, Array] = {}
         """Small outputs that may be read without it."""
-        self.lender: Lender | None = None
+        self.has_caches = False
+        """Whether `run_lending` is worth trying."""
+        self._lender: Lender | None = None
         self.interrupt()
         self.last: Mapping[int, Array] | None = None
         """Tensors as they were in the last run, at least the inputs. None once an input has been set since."""
@@ -114,16 +97,23 @@ class Runner:
         self.slots = {index: (x.dtype, x.shape, x) for index, x in inputs.items() if not x.dtype.hasobject}
         texts = (index for index, x in inputs.items() if x.ndim and self.subgraph.tensors[index].type == "STRING")
         self.slots |= {index: (None, inputs[index].shape, inputs[index]) for index in texts}
+        self.has_caches = bool(first.session and first.session.program.caches)
         if first.session and not first.session.program.python_steps:
-            self.quick_inputs = _quick(inputs)
+            self.quick_inputs = quick_views(inputs)
         if first.outline.stop is None:
             outputs = {i: x for i, x in first.outputs.items() if i not in self._variables and i not in self.lent}
-            self.readers, self.quick_outputs = {i: reader_of(x) for i, x in outputs.items()}, _quick(outputs)
+            self.readers, self.quick_outputs = {i: reader_of(x) for i, x in outputs.items()}, quick_views(outputs)
 
     def run_lending(self, inputs: Mapping[int, Array]) -> bool:
         """Sets all inputs and runs, with the caches in the callers' arrays. False if that cannot be done."""
-        lender, first = self.lender, self.first
-        if not (lender and first and lender.version == self.engine.state.version and lender.fits(inputs)):
+        first, lender, state = self.first, self._lender, self.engine.state
+        if not first or self._is_viewed:
+            return False
+        if not (lender and lender.version == state.version):
+            if self.ready_for != state.version:
+                return False
+            lender = self._lender = Lender(first, state)
+        if not lender.fits(inputs):
             return False
         if not self.lent:
             self.lent = dict(lender.own)
@@ -152,7 +142,7 @@ class Runner:
 
     def note_view(self, index: int) -> None:
         """The tensor must now stay up to date. An input can change unseen, so `last` must hold copies."""
-        self._is_viewed, self.lender = True, None
+        self._is_viewed = True
         if index in self.subgraph.inputs and not self._inputs_are_viewed:
             self._inputs_are_viewed, self.last = True, self.last and _copies(self.last)
             self.interrupt()
@@ -187,21 +177,11 @@ class Runner:
         stage = self.prepared()
         stage.bind()
         if stage.session and stage.outline.stop is None and not self._inputs_are_viewed:
-            self._make_ready(stage, stage.session)
+            self.ready_for, self.atomic = state.version, AtomicRun.of(stage, state)
         self.last = _copies(stage.inputs) if self._inputs_are_viewed else stage.inputs
         stage.run()
         if stage.outline.stop is not None:
             self._resume(stage)
-
-    def _make_ready(self, stage: Stage, session: "Session") -> None:
-        state = self.engine.state
-        self.ready_for = state.version
-        if session.whole_run:
-            objects = state, state.version, stage.inputs
-            atomic = np.array([*session.whole_run, *map(id, objects)], np.int64).view(AtomicRun)
-            atomic.kept, self.atomic = (objects, dict(vars(session))), atomic
-        if session.program.caches and not self._is_viewed:
-            self.lender = Lender(stage, state)
 
     def __getstate__(self) -> tuple[Any, ...]:
         with self.engine.lock:
@@ -266,9 +246,3 @@ class Runner:
 
 def _copies(arrays: Mapping[int, Array]) -> dict[int, Array]:
     return {index: array.copy() for index, array in arrays.items()}
-
-
-def _quick(arrays: Mapping[int, Array]) -> dict[int, Array]:
-    """Views of their own, whose shapes no caller can change."""
-    plain = {index: x for index, x in arrays.items() if x.ndim and not x.dtype.hasobject}
-    return {index: x.view() for index, x in plain.items() if 0 < x.nbytes <= QUICK_BYTES}

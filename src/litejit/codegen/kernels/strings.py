@@ -1,4 +1,4 @@
-"""Kernels on Python objects, which stand in for Host functions. Each takes the inputs, then the outputs, all contiguous."""
+"""Kernels on Python objects that stand in for Host functions. Each takes contiguous inputs, and then outputs."""
 
 import numpy as np
 

@@ -10,7 +10,7 @@ import numpy as np
 from litejit import trace
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Value, Variable, require
-from litejit.graph.scalar import Array, Expr, equal, select
+from litejit.graph.scalar import BOOL, Array, Expr, equal, select
 from litejit.ops.control.variables import key_of
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import zero_of
@@ -37,7 +37,7 @@ def hashtable_import(op: Context, handle: Tensor, keys: Tensor, values: Tensor) 
 def hashtable_find(op: Context, handle: Tensor, keys: Tensor, default: Tensor) -> Value:
     require(default.size > 0, "the default value is empty")
     table = trace.read(_table_key(handle, keys, default), _TABLE)
-    results, kernel = [(keys.shape, default.dtype), ((), np.bool_)], "find_strings" * keys.dtype.hasobject
+    results, kernel = [(keys.shape, default.dtype), ((), BOOL)], "find_strings" * keys.dtype.hasobject
     values, exists = trace.host(_found, [table, keys, default], results, kernel)
     trace.check(lambda flag: flag, exists, "the table is searched before anything was imported")
     return values

@@ -118,7 +118,7 @@ class _Scope:
 
 
 class Request(NamedTuple):
-    """The operators of a subgraph from `start` on. The graph's outputs include the tensors in `keep` that it computes."""
+    """A subgraph's operators from `start` on. The outputs include the tensors in `keep` that they compute."""
 
     subgraph: int
     start: int

@@ -25,12 +25,19 @@ class QuantizedRows(NamedTuple):
             lambda e, z, s: (e.cast(np.int32) - z).cast(np.float32) * s, self.steps, zero, self.scale
         )
 
-    def restore(self, sums: Value, weights: Value, scales: trace.Operand, depth: int = 1) -> Value:
-        """The real values of int32 sums of `steps * weights`, taken over the weights' last `depth` axes."""
+    def restore(
+        self, sums: Value, weights: Value, scales: trace.Operand, depth: int = 1, start: trace.Operand | None = None
+    ) -> Value:
+        """`start` plus the real values of int32 sums of `steps * weights` over the weights' last `depth` axes."""
         if self.zero_point is not None:
             totals = trace.reduce("add", trace.cast(weights, np.int32), range(-depth, 0))
             sums = trace.elementwise(lambda s, zero, total: s - zero * total, sums, self.zero_point, totals)
-        return trace.elementwise(lambda s, row, column: s.cast(np.float32) * (row * column), sums, self.scale, scales)
+
+        def real(total: Expr, row: Expr, column: Expr, *base: Expr) -> Expr:
+            factors = total.cast(np.float32), row * column
+            return scalar.fma(*factors, *base) if base else factors[0] * factors[1]
+
+        return trace.elementwise(real, sums, self.scale, scales, *([] if start is None else [start]))
 
 
 def quantize_rows(x: Value, asymmetric: bool, depth: int = 1, margins: Margins = ()) -> QuantizedRows:
@@ -71,7 +78,7 @@ def _finite(scale: Expr) -> Expr:
 def _to_int8(x: Expr) -> Expr:
     """Rounds a small number with ties away from zero.
 
-    Setting the last bit moves only a tie, outward. Adding a large number then rounds, and leaves an integer in the bits.
+    Setting the last bit moves only a tie, outward. Adding a large number then leaves the integer in the low bits.
     """
     large = np.float32(1.5 * 2**23)
     whole = ((x.bitcast(np.int32) | 1).bitcast(np.float32) + large).bitcast(np.int32) - int(large.view(np.int32))
@@ -118,5 +125,5 @@ def linear(x: Value, weights: Tensor, start: trace.Operand | None = None, asymme
     if weights.dtype == np.float32:
         return trace.contract(x, weights, np.float32(0) if start is None else start)
     rows, kernel = quantize_rows(x, asymmetric), signed_weights(weights)
-    product = rows.restore(trace.contract(rows.steps, kernel, np.int32(0)), kernel, channel_scales(weights))
-    return product if start is None else trace.elementwise(lambda p, s: p + s, product, start)
+    sums = trace.contract(rows.steps, kernel, np.int32(0))
+    return rows.restore(sums, kernel, channel_scales(weights), start=start)

@@ -37,7 +37,7 @@ def range_(op: Context, start: Tensor, limit: Tensor, delta: Tensor) -> Value:
     if count <= _ROW:
         return terms(np.arange(count, dtype=start.dtype))
     whole, columns = count - count % _ROW, np.arange(_ROW, dtype=start.dtype)
-    rows = trace.reshape(terms(np.arange(0, whole, _ROW, start.dtype)[:, None], columns), [whole])
+    rows = trace.reshape(terms(np.arange(0, whole, _ROW, dtype=start.dtype)[:, None], columns), [whole])
     return trace.concatenate([rows, terms(columns[: count - whole] + whole)], 0)
 
 
