@@ -25,9 +25,8 @@ def address_of(function: Any) -> int:
 def new_array_function() -> int:
     """The address of PyArray_NewFromDescr."""
     unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int64), ctypes.py_object, ctypes.c_char_p)
-    table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(
-        vars(sys.modules["numpy._core._multiarray_umath"])["_ARRAY_API"], None
-    )
+    capsule = vars(sys.modules["numpy._core._multiarray_umath"])["_ARRAY_API"]
+    table = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
     return int(table[_NEW_FROM_DESCR])
 
 
