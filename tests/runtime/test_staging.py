@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support import Const, Graph, Input, assert_matches_litert, assert_same, build_model, random_array, run_litejit
-from support.control import assign, is_static, read, repeat
+from support.control import assign, is_static, like, read, repeat
 
 import litejit
 
@@ -150,3 +150,24 @@ def test_a_bad_option_fails_each_time():
         with pytest.raises(RuntimeError, match=r"RESHAPE \(node 0\): shape \[4\] cannot be reshaped to \[3, 2\]"):
             model(X, [3, 2])
         assert_same(model(X, [2, 2]), X.reshape(2, 2))
+
+
+@pytest.mark.parametrize("is_composite", [False, True])
+def test_a_constant_that_is_too_costly_to_fold_is_no_option(monkeypatch, is_composite):
+    """The next stage can afford it, so the answer would go to the following question."""
+    monkeypatch.setattr("litejit.format.limits.max_folding_work", lambda _: 1500)
+    graph, ones = Graph(signature="run"), np.ones(1400, np.float32)
+    costly, inputs = graph.op("ADD", [Const(ones), Const(ones)], np.float32), [Input(ones[:300]), Input([5])]
+    inner = Graph(*map(like, inputs)) if is_composite else graph
+    x, shape = inner.inputs if is_composite else inputs
+    outputs = [
+        inner.op("SEGMENT_SUM", [x, Const(np.arange(300, dtype=np.int32) // 100)], np.float32),
+        inner.op("FILL", [shape, Const(1.0)], np.float32),
+    ]
+    if is_composite:
+        options = {"name": "both", "decomposition_subgraph_index": inner.returns(*outputs)}
+        outputs = graph.op("STABLEHLO_COMPOSITE", inputs, [np.float32] * 2, **options)
+    model = litejit.load(build_model(graph.returns(costly, *outputs)))
+    for _ in range(12):
+        _, sums, filled = model(ones[:300], [5]).values()
+        assert (sums.tolist(), filled.tolist()) == ([100] * 3, [1] * 5)

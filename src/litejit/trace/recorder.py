@@ -44,6 +44,7 @@ class Budget:
     """How many more elements may be folded. The branches and loops of a graph share it."""
 
     work: float = math.inf
+    has_refused: bool = False
 
 
 @dataclass
@@ -61,6 +62,7 @@ class Recorder:
     def affords(self, work: int) -> bool:
         """Whether so many elements may be computed now. If so, they are charged to the budget."""
         if work > max(self.budget.work, SMALL_FOLD):
+            self.budget.has_refused = True
             return False
         self.budget.work -= work
         return True
@@ -113,7 +115,8 @@ def option(value: Value) -> Array:
     ):
         return known(value)
     if not answers:
-        raise NeedsRunTime(value.plain)
+        # What this budget could not fold, the next may. The answer would then go to another question.
+        raise NeedsRunTime(None if current().budget.has_refused else value.plain)
     return np.frombuffer(answers.pop(0), value.dtype).reshape(value.shape)
 
 
