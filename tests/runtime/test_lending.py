@@ -86,3 +86,10 @@ def test_a_view_stays_up_to_date(interpreter):
         assert_same(view, cache)
         cache = step(runner, cache, position)
     assert_same(view, cache)
+
+
+@pytest.mark.skipif(chosen_cpu() is None, reason="concerns compiled code")
+def test_a_profile_runs_on_the_lent_cache(interpreter):
+    _, _, cache = warmed(interpreter)
+    interpreter.profile()
+    assert_same(interpreter.get_tensor(index_of(interpreter, "total")), np.square(cache).sum())

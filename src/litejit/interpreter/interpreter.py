@@ -174,7 +174,7 @@ class Interpreter:
         runner = self._main if signature_key is None else self._runner(self._model.signature(signature_key).subgraph)
         engine = self._engine
         with engine.lock:
-            stage = runner.first or runner.allocate()
+            stage = runner.prepared() if runner.first else runner.allocate()
             stage.compile()
             if stage.session is None or engine.cpu is None:
                 raise RuntimeError("Only compiled code can be profiled, and this model runs on NumPy.")
