@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from support import (
     Const,
+    Graph,
     Input,
     Output,
     Sparse,
     Variable,
     assert_matches_litert,
     assert_same,
+    build_model,
     one_operator,
     random_array,
     run_litejit,
@@ -178,6 +180,26 @@ def test_int8(rng, name, layout, features):
 def test_int8_cell_scales(rng, exponent):
     layer = Layer(rng, "peephole norm", "int8", cells=37, cell_scale=2.0**exponent)
     assert_matches_on_random_calls(rng, integer_model(rng, SEQUENCE, (BATCH, 20, DEPTH), layer))
+
+
+@pytest.mark.parametrize("exponent", [-16, -19])
+def test_int8_cell_scales_finer_than_litert_handles(exponent):
+    """A clip keeps the cell within the finer scale, so a coarser one must give nearly the same."""
+    results = []
+    for scale in 2.0**exponent, 2.0**-15:
+        rng = np.random.default_rng(0)
+        layer, clip = Layer(rng, "", "int8", cells=37, cell_scale=scale), 2.0 ** (exponent + 14)
+        results += run_litejit(integer_model(rng, SEQUENCE, (BATCH, 4, DEPTH), layer, cell_clip=clip))
+    assert np.ptp(results[0]) > 2
+    np.testing.assert_allclose(*np.int32(results), atol=1)
+
+
+def test_a_state_that_a_float16_model_dequantises_carries_on(rng):
+    graph, layer = Graph(), Layer(rng)
+    for state in layer.states:
+        graph.op("DEQUANTIZE", [Const(random_array(rng, state.shape, np.float16))], state)
+    outputs = graph.op(SEQUENCE, [random_array(rng, (BATCH, STEPS, DEPTH)), *layer.inputs], np.float32)
+    assert_matches_litert(build_model(graph.returns(outputs)), repeat=3)
 
 
 def test_int8_layer_norm_without_variance(rng):

@@ -6,7 +6,7 @@ from litejit import trace
 from litejit.format import ABSENT, Quantization
 from litejit.graph import scalar
 from litejit.graph.layout import Shape
-from litejit.graph.nodes import Value, require
+from litejit.graph.nodes import Value, Variable, require
 from litejit.graph.scalar import Array, Expr
 from litejit.ops.arithmetic.elements import (
     FLOATS,
@@ -22,6 +22,7 @@ from litejit.ops.arithmetic.elements import (
     stored_range,
 )
 from litejit.ops.core import Context, Tensor, operator, require_dtype
+from litejit.ops.core.context import tensor_key
 from litejit.ops.core.quantization import centered, round_away, saturate
 
 
@@ -57,7 +58,17 @@ def _requantize(x: Tensor, output: Tensor) -> Value:
 @operator("DEQUANTIZE", types="int2, int4, uint4, int8, uint8, int16, float8, float16, bfloat16")
 def dequantize(op: Context, x: Tensor) -> Value:
     require_kind(NUMBERS, x)
-    return dequantize_values(op, x)
+    real = dequantize_values(op, x)
+    return _only_at_first(op, real) if op.output.info.is_variable and x.constant is not None else real
+
+
+def _only_at_first(op: Context, initial: Value) -> Value:
+    """LiteRT dequantises a constant once. In a float16 model that starts an LSTM's state, which then carries on."""
+    key = f"dequantised {tensor_key(op.subgraph, op.output.index)}"
+    is_started = trace.read(key, Variable((), scalar.BOOL, fill=0))
+    state = trace.elementwise(scalar.select, is_started, op.tensor(op.output.index), initial)
+    trace.write(key, trace.constant(True))
+    return state
 
 
 @operator("FAKE_QUANT", types="floats")

@@ -28,8 +28,8 @@ NORM_UNIT = 2**10
 def integer_bits_of(cell: Tensor) -> int:
     """Those of an int16 state, whose scale must be a power of two."""
     bits = 15 + np.log2(cell.scale)
-    fits = abs(bits - np.round(bits)) < 1e-3 and 0 <= np.round(bits) <= 12
-    require(fits, f"the cell state's scale must be a power of two from 2**-15 to 2**-3, not {cell.scale}")
+    fits = abs(bits - np.round(bits)) < 1e-3 and -14 <= np.round(bits) <= 12
+    require(fits, f"the cell state's scale must be a power of two from 2**-29 to 2**-3, not {cell.scale}")
     return int(np.round(bits))
 
 
@@ -132,7 +132,9 @@ class IntegerCell(Cell):
     def gated_cell(self, cell: Expr, output_sum: Expr, shift: int) -> Expr:
         """The hidden state with 30 - shift fraction bits."""
         gate = look_up(self.logistic, output_sum, SUM_INTEGER_BITS)
-        return product(gate, look_up(self.tanh, cell, self.cell_bits), shift)
+        if self.cell_bits < 0:  # LiteRT has no tanh for so fine a scale.
+            cell = fixed_point.rounding_shift_right(cell.cast(np.int32), -self.cell_bits)
+        return product(gate, look_up(self.tanh, cell, max(self.cell_bits, 0)), shift)
 
     def next_hidden(self, cell: Expr, output_sum: Expr) -> Expr:
         hidden = self.op.intermediates[-1]
