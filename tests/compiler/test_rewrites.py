@@ -6,7 +6,7 @@ from compiler.networks import Network
 from support import Const, Graph, Input, Output, build_model, one_operator, random_array
 from support.control import repeat
 
-from litejit.passes import bands, hoisting, winograd
+from litejit.passes import bands, hoisting, products, winograd
 
 
 @pytest.fixture
@@ -103,3 +103,18 @@ def test_four_bit_weights_for_few_rows(rng, check):
     weights = Const(random_array(rng, (count, x.shape[1]), np.int8, -8, 7), 0.01)
     bias = Const(random_array(rng, count, np.int32, -999, 999), 0.0002)
     check(one_operator("FULLY_CONNECTED", [x, weights, bias], Output(np.int8, 0.05, 3)))
+
+
+@pytest.mark.cases(1)
+@pytest.mark.parametrize("kind", ["halves", "8 bits", "4 bits", "one scale", "one weight off"])
+def test_narrow_float_weights_for_few_rows(rng, check, spy, kind):
+    x, count = random_array(rng, (rng.integers(1, 3), rng.integers(100, 300))), int(rng.integers(100, 200))
+    top, found = 7 if kind == "4 bits" else 127, spy(products, "as_steps")
+    steps = rng.integers(-top, top, (count, x.shape[1])).astype(np.float32)
+    steps[: 1 if kind == "one scale" else None, 0], steps[5] = top, 0
+    weights = steps * np.float32(0.003 if kind == "one scale" else rng.uniform(1e-4, 1e-2, (count, 1)))
+    if kind == "halves":
+        weights = np.float32(np.float16(rng.normal(0, 1, steps.shape) * 10 ** rng.uniform(-7, 0, steps.shape)))
+    weights[-1, -1] += 1e-6 * (kind == "one weight off")
+    check(one_operator("FULLY_CONNECTED", [x, Const(weights), Const(random_array(rng, count))], np.float32))
+    assert (found[0] is None) == (kind in ("halves", "one weight off"))

@@ -14,7 +14,7 @@ from litejit.codegen.targets import TARGETS
 from litejit.native import cpu, host
 from litejit.native.llvm import compile_object
 
-AVX2 = "avx2 fma bmi2"
+AVX2 = "avx2 fma f16c bmi2"
 AVX512 = f"{AVX2} avx512f avx512bw avx512dq avx512vl"
 
 

@@ -42,7 +42,7 @@ def test_a_folded_shape_reaches_a_later_stage():
 
 
 def test_more_shapes_than_are_kept(monkeypatch):
-    monkeypatch.setattr("litejit.runtime.runner.MAX_STAGES", 2)
+    monkeypatch.setattr("litejit.runtime.runner.MAX_LIGHT_STAGES", 2)
     graph = Graph()
     steps = graph.op("RANGE", [Const(0), Input(1), Const(1)], np.int32)
     model = build_model(graph.returns(graph.op("MUL", [steps, steps], np.int32)))

@@ -17,9 +17,9 @@ def _require_within(layout: Layout, size: int) -> None:
     require(layout.size == 0 or 0 <= low <= high < size, f"elements {low} to {high} of {size} do not exist")
 
 
-def _require_one_type(*values: Value) -> None:
-    names = sorted({value.dtype.name for value in values})
-    require(len(names) == 1, f"the inputs must have one type, not {' and '.join(names)}")
+def require_one_type(*values: Value) -> None:
+    if len(dtypes := {value.dtype for value in values}) != 1:
+        raise ValueError(f"the inputs must have one type, not {' and '.join(sorted(dtype.name for dtype in dtypes))}")
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Assemble(Primitive):
     places: tuple[Layout, ...]
 
     def infer(self, *inputs: Value) -> Sequence[Type]:
-        _require_one_type(*inputs)
+        require_one_type(*inputs)
         size = Layout.dense(self.shape).size
         for x, place in zip(inputs, self.places, strict=False):
             require(x.shape == place.shape, f"a part of shape {list(x.shape)} does not fit {list(place.shape)}")
@@ -84,7 +84,7 @@ class Scatter(Primitive):
     combiner: Combiner | None = None
 
     def infer(self, x: Value, offsets: Value, updates: Value) -> Sequence[Type]:
-        _require_one_type(x, updates)
+        require_one_type(x, updates)
         Gather(self.layout).infer(x, offsets)
         require(updates.shape == self.layout.shape, f"updates of shape {list(updates.shape)} do not fit")
         return [x.type]
@@ -144,7 +144,7 @@ def _sum_type(product: Contract | Depthwise, shape: Shape, x: Value, weights: Va
         require(abs(zero) <= 2**16, f"zero point {zero} is not a value of a quantised type")
     Layout.dense(start.shape).broadcast(shape)
     if not all(value.dtype.kind in "iu" for value in (x, weights, start)):
-        _require_one_type(x, weights, start)
+        require_one_type(x, weights, start)
     return Type(shape, start.dtype)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from litejit.native.host import host
 
-_AVX2 = ("avx2", "fma", "bmi2")
+_AVX2 = ("avx2", "fma", "f16c", "bmi2")
 _NEEDED = {
     "generic": (),
     "avx2": _AVX2,

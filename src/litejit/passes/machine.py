@@ -19,6 +19,8 @@ class Machine:
     """Whether a float32 multiply-add can round toward zero."""
     truncates_alone: bool = False
     """Whether it can do so while other operations round to nearest. Otherwise a whole kernel changes its mode."""
+    widens_halves: bool = False
+    """Whether one instruction converts float16 to float32."""
     signed_bytes: bool = False
     byte_group: int = 4
     int16_cost: int = 1

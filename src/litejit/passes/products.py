@@ -10,8 +10,9 @@ from litejit import trace
 from litejit.graph.layout import Layout
 from litejit.graph.nodes import Graph, Node, Primitive, Type, Value
 from litejit.graph.primitives import Contract, Depthwise
-from litejit.graph.scalar import Array, DType, Expr
+from litejit.graph.scalar import Array, DType, Expr, fma
 from litejit.passes.machine import L1_BYTES, Machine, ceil_div
+from litejit.passes.narrowing import as_halves, as_steps
 from litejit.passes.rebuild import Producers, copied, rebuild
 from litejit.passes.signs import flip
 from litejit.passes.tiling import best_split
@@ -28,8 +29,8 @@ STREAMING_ROWS = 4
 class PackedContract(Primitive):
     """Contract on weights [*outer, panel, *depth but the last, step, channel in panel, depth in step].
 
-    The last two axes fill one register. What lies beyond the real channels and depth is zero. int16 weights
-    may be stored as int8. uint8 weights are pairs of 4-bit weights, each counted 16 times: such a step
+    The last two axes fill one register. What lies beyond the real channels and depth is zero. Weights may be
+    stored as int8 or float16. uint8 weights are pairs of 4-bit weights, each counted 16 times: such a step
     stands for two, with the first in the low bits.
     """
 
@@ -75,6 +76,8 @@ class _Packer:
     def contract(self, contract: Contract, x: Value, weights: Value, start: Value) -> Value:
         depth, taps = contract.depth, math.prod(x.shape[-contract.depth :])
         is_plain = x.dtype == weights.dtype == np.int16 and start.dtype == np.int32 and contract == Contract(depth)
+        if x.dtype == np.float32 and taps and (narrow := self._narrowed(x, weights, start, depth)):
+            return narrow
         if (x.dtype == np.float32 or is_plain) and taps:
             return self._packed(x, weights, start, depth)
         if not (taps and _is_narrow(x, weights)):
@@ -109,6 +112,17 @@ class _Packer:
         vectors //= self.machine.lanes * self.machine.group(windows.dtype.itemsize)
         heavy = sum({1 << vector % HEAVY_BITS for vector in vectors.tolist()})
         return trace.emit(PackedDepthwise(heavy), windows, np.pad(terms, ((0, 0), (0, 0), (0, 1), (0, 0))), start)[0]
+
+    def _narrowed(self, x: Value, weights: Value, start: Value, depth: int) -> Value | None:
+        """A row or two of floats waits for its weights, so they are stored in as few bits as they have."""
+        rows = x.size * weights.shape[-depth - 1] // weights.size
+        if weights.constant is None or rows > 2 or 4 * weights.size <= L1_BYTES:
+            return None
+        if found := as_steps(weights.constant, depth):
+            sums = self._packed(x, trace.constant(found[0]), trace.constant(0, np.float32), depth)
+            return trace.elementwise(fma, sums, found[1], start)
+        halves = as_halves(weights.constant) if self.machine.widens_halves else None
+        return None if halves is None else self._packed(x, trace.constant(halves), start, depth)
 
     def _widened(self, contract: Contract, x: Value, weights: Value, start: Value) -> Value:
         """Sums in int32 what provably fits there: all of it, or else each byte of x by itself."""

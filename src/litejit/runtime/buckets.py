@@ -94,7 +94,7 @@ class Buckets:
                 self._models, self._folded_bytes = {key: None for key, old in self._models.items() if not old}, 0
             try:
                 self._models[bucket] = model = Stage(short.engine, bucket, {})
-                self._folded_bytes += _folded_bytes(model)
+                self._folded_bytes += model.folded_bytes()
             except RuntimeError:
                 self._models[bucket] = None
         return self._models[bucket]
@@ -107,17 +107,6 @@ class Buckets:
             segment = dataclasses.replace(model.segment, graph=masked(graph, masks) if masks else graph)
             self._compiled[facts] = Stage(model.engine, facts, {}, segment=segment).compile()
         return self._compiled[facts]
-
-
-def _folded_bytes(stage: Stage) -> int:
-    """The size of the stage's constants that do not lie in the model's file."""
-    owners = {}
-    for owner in (x.constant for node in stage.segment.graph.nodes for x in node.inputs):
-        while (base := getattr(owner, "base", None)) is not None:
-            owner = base
-        if isinstance(owner, np.ndarray):
-            owners[id(owner)] = owner.nbytes
-    return sum(owners.values())
 
 
 def _rounded_up(entry: tuple[int, Type], *earlier: tuple[int, Type]) -> tuple[int, Type]:

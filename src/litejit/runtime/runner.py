@@ -14,8 +14,8 @@ from litejit.runtime.resuming import Resumer
 from litejit.runtime.stage import Specialisation, Stage
 from litejit.runtime.unlocked import AtomicRun, quick_views
 
-MAX_STAGES = 64
-"""How many specialisations a subgraph keeps. The one unused for longest goes first."""
+MAX_STAGES, MAX_LIGHT_STAGES = 64, 512
+"""How many specialisations of each kind a subgraph keeps. The one unused for longest goes first."""
 
 
 class Runner:
@@ -36,6 +36,7 @@ class Runner:
         """As declared, but for a list that a caller holds as an array of numbers."""
         self.arrays: dict[int, Array] = {}
         self._stages: dict[tuple[object, ...], Stage] = {}
+        self._light_stages: dict[tuple[object, ...], Stage] = {}
         self._buckets, self._resumer = Buckets(), Resumer()
         self._callees: dict[int, Runner] = {}
         self._inputs_are_viewed = self._is_viewed = False
@@ -222,15 +223,16 @@ class Runner:
 
     def _stage(self, after: str | None, start: int, types: Mapping[int, Type], folded: Mapping[int, Array]) -> Stage:
         key = after, start, tuple(types.items())
-        stage = self._stages.pop(key, None)
+        stage = self._stages.pop(key, None) or self._light_stages.pop(key, None)
         if stage is None or not stage.fits_state():
             facts = Specialisation(self.index, self.keep, *key, tuple(self.engine.state.variables().items()))
             at_once = after is None and self._at_once and self.engine.cpu
             stage = self._buckets.first_stage(self.engine, facts) if at_once else Stage(self.engine, facts, folded)
         stage.take_turn()
-        self._stages[key] = stage
-        if len(self._stages) > MAX_STAGES:
-            del self._stages[next(iter(self._stages))]
+        kept, most = (self._light_stages, MAX_LIGHT_STAGES) if stage.is_light else (self._stages, MAX_STAGES)
+        kept[key] = stage
+        if len(kept) > most:
+            del kept[next(iter(kept))]
         return stage
 
     def _call(self, index: int, inputs: Sequence[Array]) -> list[Array]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from litejit.evaluate import evaluate_graph, padded_zeros
-from litejit.graph.nodes import Type, Variable
+from litejit.graph.nodes import Type, Variable, nested_nodes
 from litejit.graph.scalar import Array
 from litejit.native import cache
 from litejit.runtime.custom import python_operators
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 COMPILE_SECONDS_PER_NODE = 0.004
 STAND_IN_SECONDS = 1.0
+LIGHT_BYTES, BYTES_PER_VALUE = 1 << 18, 1 << 10
 
 
 class Specialisation(NamedTuple):
@@ -99,6 +100,26 @@ class Stage:
     @functools.cached_property
     def name(self) -> str:
         return hashlib.sha256(repr(self.facts).encode()).hexdigest()
+
+    def folded_bytes(self) -> int:
+        """The size of the constants that do not lie in the model's file."""
+        owners = {}
+        for owner in (x.constant for node in self.segment.graph.nodes for x in node.inputs):
+            while (base := getattr(owner, "base", None)) is not None:
+                owner = base
+            if isinstance(owner, np.ndarray):
+                owners[id(owner)] = owner.nbytes
+        return sum(owners.values())
+
+    @functools.cached_property
+    def is_light(self) -> bool:
+        """Whether it follows another stage and takes little memory, as what handles a detector's findings does."""
+        if self.facts.previous is None:
+            return False
+        nodes = self.segment.graph.nodes
+        values = [*self.segment.graph.inputs, *(output for node in nested_nodes(nodes) for output in node.outputs)]
+        computed = sum(value.size * value.dtype.itemsize + BYTES_PER_VALUE for value in values)
+        return computed + self.folded_bytes() < LIGHT_BYTES
 
     def take_turn(self) -> None:
         """Begins a row of calls."""

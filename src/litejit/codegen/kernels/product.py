@@ -188,7 +188,10 @@ class Product:
         if self.parts == 2:
             words = weights.reinterpret(np.uint32)
             return ((words if part else words << 4) & 0xF0F0F0F0).reinterpret(np.int8)
-        return weights.convert(np.int16) if self.frame.operands[self.x].dtype == np.int16 else weights
+        if weights.dtype == np.float16:
+            return weights.widened_halves()
+        wanted = self.frame.operands[self.x].dtype
+        return weights.convert(wanted) if wanted.itemsize > 1 else weights
 
 
 def _pick(vectors: Sequence[Vec], positions: np.ndarray, lanes: int) -> Vec:

@@ -129,6 +129,12 @@ class Vec:
             instruction = "trunc" if new.itemsize < old.itemsize else "sext" if old.kind == "i" else "zext"
         return _result(new, self.lanes, f"{instruction} {self} to {type_name(new, self.lanes)}", self)
 
+    def widened_halves(self) -> Vec:
+        """float16 lanes, which are otherwise only bits, as float32. Only for a machine that `widens_halves`."""
+        halves = f"<{self.lanes} x half>"
+        bits = _result(np.float16, self.lanes, f"bitcast {self} to {halves}", self)
+        return _result(np.float32, self.lanes, f"fpext {halves} {bits.name} to <{self.lanes} x float>", bits)
+
     def reinterpret(self, dtype: DTypeLike) -> Vec:
         """The same bits as lanes of another type."""
         new = np.dtype(dtype)

@@ -20,7 +20,7 @@ _YIELD, _FULL_BARRIER = 1, 15
 class Neon(RoundingTarget):
     def describe(self) -> Machine:
         """Of the 32 registers, two are left for products and for the next row."""
-        return Machine(16, 30, multiplies_bytes=True, signed_bytes=True, byte_group=2, int16_cost=2)
+        return Machine(16, 30, multiplies_bytes=True, widens_halves=True, signed_bytes=True, byte_group=2, int16_cost=2)
 
     def multiply_add(self, sums: Vec, x: Vec, weights: Vec) -> Vec:
         """A product of two bytes fits 16 bits, and SADALP adds neighbouring products to a sum."""

@@ -18,7 +18,7 @@ _CURRENT_ROUNDING, _TOWARD_ZERO = 4, 11
 
 class Avx2(RoundingTarget):
     def describe(self) -> Machine:
-        return Machine(vector_bytes=32, registers=16, truncates_fma=True)
+        return Machine(vector_bytes=32, registers=16, truncates_fma=True, widens_halves=True)
 
     def _instruction(self, name: str) -> str:
         """The intrinsic of an integer instruction at full width."""
@@ -116,7 +116,9 @@ class AvxVnni(Avx2):
 class Avx512(AvxVnni):
     def describe(self) -> Machine:
         has_vbmi = "avx512vbmi" in self.features
-        return Machine(64, 32, multiplies_bytes=True, shuffles_bytes=has_vbmi, truncates_fma=True, truncates_alone=True)
+        return dataclasses.replace(
+            super().describe(), vector_bytes=64, registers=32, shuffles_bytes=has_vbmi, truncates_alone=True
+        )
 
     def _instruction(self, name: str) -> str:
         return f"x86.avx512.{name}.512"

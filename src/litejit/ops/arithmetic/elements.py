@@ -9,6 +9,7 @@ from litejit import trace
 from litejit.format.dtypes import PACKED_BITS
 from litejit.graph import scalar
 from litejit.graph.nodes import Value, require
+from litejit.graph.primitives import require_one_type
 from litejit.graph.scalar import DType, Expr, Term
 from litejit.ops.core import Tensor
 from litejit.ops.core.fixed_point import lut_lookup, lut_populate
@@ -20,9 +21,9 @@ FLOATS, INTEGERS, NUMBERS = "fV", "iu", "fViu"
 
 def require_kind(kinds: str, *inputs: Value) -> None:
     """The inputs have one type, which is of one of these kinds."""
-    names = sorted({x.dtype.name for x in inputs})
-    require(len(names) == 1, f"the inputs must have one type, not {' and '.join(names)}")
-    require(inputs[0].dtype.kind in kinds, f"type {names[0]} is not supported")
+    require_one_type(*inputs)
+    if inputs[0].dtype.kind not in kinds:
+        raise ValueError(f"type {inputs[0].dtype.name} is not supported")
 
 
 def require_one_shape(*inputs: Value) -> None:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,9 @@ from litejit.ops.core.list_updates import find_list_updates
 from litejit.ops.core.registry import REGISTRY, Definition
 
 RunSubgraph = Callable[[int, Sequence[Array]], Sequence[Array]]
+
+_replacements: WeakKeyDictionary[Model, dict[int, dict[int, tuple[Operator, Definition]]]] = WeakKeyDictionary()
+"""For each subgraph, what to call in place of some operators."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,11 @@ class _Scope:
     batch: Batch | None = None
     stored: dict[int, Value] = field(default_factory=dict)
 
-    @cached_property
-    def _replacements(self) -> dict[int, tuple[Operator, Definition]]:
-        return find_list_updates(self.model.subgraphs[self.index])
-
     def step(self, position: int) -> tuple[Operator, Definition]:
-        node = self.model.subgraphs[self.index].operators[position]
-        return self._replacements.get(position) or (node, REGISTRY[node.name])
+        node, known = self.model.subgraphs[self.index].operators[position], _replacements.setdefault(self.model, {})
+        if self.index not in known:
+            known[self.index] = find_list_updates(self.model.subgraphs[self.index])
+        return known[self.index].get(position) or (node, REGISTRY[node.name])
 
     def tensor(self, index: int) -> Tensor:
         info = self.model.subgraphs[self.index].tensors[index]
@@ -94,7 +96,8 @@ class _Scope:
             results = self.batch.apply(definition, context, inputs) if self.batch else definition(context, inputs)
             require(len(results) == len(outputs), f"it has {len(results)} outputs, not {len(outputs)}")
             for output, result in zip(outputs, results, strict=True):
-                require(_can_hold(output.info, result), f"it gives {result.dtype}, but its output is {output.dtype}")
+                if not _can_hold(output.info, result):
+                    raise ValueError(f"it gives {result.dtype}, but its output is {output.dtype}")
                 limits.check_shape(result.shape)
                 if output.info.is_variable:
                     trace.write(tensor_key(self.index, output.index), result)
