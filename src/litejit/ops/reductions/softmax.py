@@ -17,9 +17,9 @@ _SUM_BITS = 12
 """The integer bits of a sum of exponentials, if it is an int32."""
 
 
-@operator("SOFTMAX", types="float32, float16, int8, uint8, int16")
+@operator("SOFTMAX", types="float32, float16, float64, int8, uint8, int16")
 def softmax(op: Context, x: Tensor, *, beta: float = 0.0) -> Value:
-    require_dtype(x, np.float32, np.float16, np.int8, np.uint8, np.int16)
+    require_dtype(x, np.float32, np.float16, np.float64, np.int8, np.uint8, np.int16)
     if x.dtype.kind == "f":
         powers = trace.elementwise(lambda d: scalar.exp2(d * (beta * math.log2(math.e))), _below_maximum(x))
         shares = trace.elementwise(lambda total: 1 / total, _row_sums(powers))
@@ -35,10 +35,10 @@ def softmax(op: Context, x: Tensor, *, beta: float = 0.0) -> Value:
     return _softmax_8_bit(x, beta, op.output)
 
 
-@operator("LOG_SOFTMAX", types="float32, int8, uint8")
+@operator("LOG_SOFTMAX", types="float32, float64, int8, uint8")
 def log_softmax(op: Context, x: Tensor) -> Value:
-    require_dtype(x, np.float32, np.int8, np.uint8)
-    if x.dtype == np.float32:
+    require_dtype(x, np.float32, np.float64, np.int8, np.uint8)
+    if x.dtype.kind == "f":
         differences = _below_maximum(x)
         logarithms = trace.elementwise(scalar.log, _row_sums(trace.elementwise(scalar.exp, differences)))
         return trace.elementwise(lambda difference, logarithm: difference - logarithm, differences, logarithms)
@@ -71,7 +71,7 @@ def _row_maxima(x: Value) -> Value:
 
 
 def _below_maximum(x: Tensor) -> Value:
-    real = trace.cast(x, np.float32)
+    real = trace.cast(x, np.promote_types(x.dtype, np.float32))
     return trace.elementwise(lambda element, top: element - top, real, _row_maxima(real))
 
 
