@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from litejit import trace
-from litejit.graph import scalar
 from litejit.graph.nodes import Value, require
-from litejit.ops.arithmetic.elements import FLOATS, compute, working_type
+from litejit.ops.arithmetic.elements import require_kind, working_type
 from litejit.ops.core import REGISTRY, Context, Tensor, require_dtype
 from litejit.ops.flex.attributes import flex_operator, read_attributes
+from litejit.ops.flex.complex_numbers import OF_COMPLEX, conjugate, in_numpy, total
 
 _SAME_NAME = """
     Abs Add AddN ArgMax ArgMin Atan2 Bitcast BitwiseXor BroadcastArgs BroadcastTo Bucketize Cast Ceil ComplexAbs Cos
@@ -69,7 +69,18 @@ def call_builtin(op: Context, name: str, inputs: Sequence[Value], /, **options: 
 def renamed(op: Context, *inputs: Tensor) -> Sequence[Value]:
     name, attributes = op.operator.name.removeprefix("Flex"), read_attributes(op.operator.custom_options)
     options = _DEFAULTS.get(name, {}) | {_OPTION_OF.get(key, key): value for key, value in attributes.items()}
-    return call_builtin(op, BUILTIN_OF[name], inputs, **options)
+    is_complex = bool(inputs) and inputs[0].dtype.kind == "c"
+    if is_complex and name in ("Sum", "Mean") and len(inputs) == 2:
+        return [total(*inputs, is_mean=name == "Mean", keep_dims=bool(options.get("keep_dims")))]
+    if is_complex and name in OF_COMPLEX:
+        count = getattr(OF_COMPLEX[name], "nin", 1)
+        require(len(inputs) == count, f"it takes {count} inputs, not {len(inputs)}")
+        require_kind("c", *inputs)
+        return [in_numpy(OF_COMPLEX[name], bool if "Equal" in name else inputs[0].dtype, *inputs)]
+    # An adjoint is conjugated as well as transposed.
+    adjoints = dict(enumerate(map(attributes.get, ("adj_x", "adj_y"))))
+    operands = [conjugate(x) if adjoints.get(position) else x for position, x in enumerate(inputs)]
+    return call_builtin(op, BUILTIN_OF[name], operands, **options)
 
 
 @flex_operator("ConcatV2")
@@ -92,11 +103,6 @@ def identity(op: Context, *inputs: Tensor) -> Sequence[Value]:
 def size(op: Context, x: Tensor) -> Value:
     require_dtype(op.output, np.int32, np.int64)
     return trace.constant(x.size, op.output.dtype)
-
-
-@flex_operator("Erf", types="floats")
-def erf(op: Context, x: Tensor) -> Value:
-    return compute(scalar.erf, FLOATS, x)
 
 
 @flex_operator("BiasAdd", types="floats, integers")

@@ -8,6 +8,7 @@ from litejit.graph.nodes import Value, require
 from litejit.ops.core import Context, Tensor
 from litejit.ops.flex.attributes import flex_operator, read_attributes
 from litejit.ops.flex.builtins import call_builtin
+from litejit.ops.layers.padding import require_rank
 
 _TYPES = "float32, float16, bfloat16"
 _WINDOW_OPTIONS = {
@@ -32,12 +33,12 @@ def depthwise_conv_2d(op: Context, x: Tensor, weights: Tensor) -> Value:
     return _windowed(op, "DEPTHWISE_CONV_2D", x, trace.reshape(weights, [1, *weights.shape[:2], -1]))
 
 
-@flex_operator("MaxPool", types=_TYPES)
+@flex_operator("MaxPool", "MaxPool3D", types=_TYPES)
 def max_pool(op: Context, x: Tensor) -> Value:
     return _windowed(op, "MAX_POOL_2D", x, fill=float("-inf"))
 
 
-@flex_operator("AvgPool", types=_TYPES)
+@flex_operator("AvgPool", "AvgPool3D", types=_TYPES)
 def average_pool(op: Context, x: Tensor) -> Value:
     return _windowed(op, "AVERAGE_POOL_2D", x)
 
@@ -72,5 +73,19 @@ def _windowed(op: Context, name: str, x: Value, *weights: Value, fill: float = 0
         amounts = options.get("explicit_paddings", ())
         x = trace.pad(x, by_axis("paddings", list(zip(amounts[::2], amounts[1::2], strict=True))), fill)
         options["padding"] = "VALID"
-    (result,) = call_builtin(op, name, [x, *weights], **options)
+    is_3d_pool = op.operator.name.endswith("Pool3D")
+    (result,) = _pool_3d(op, name, x, options) if is_3d_pool else call_builtin(op, name, [x, *weights], **options)
     return trace.transpose(result, [order.index(axis) for axis in range(x.rank)])
+
+
+def _pool_3d(op: Context, name: str, x: Value, options: dict[str, Any]) -> Sequence[Value]:
+    """Pools each plane, and then along the depth."""
+    require_rank(x, 5, "input")
+    require({"ksize", "strides"} <= options.keys(), "the option ksize or strides is missing")
+    batch, depth, *plane = x.shape
+    (planes,) = call_builtin(op, name, [trace.reshape(x, [batch * depth, *plane])], **options)
+    _, height, width, channels = planes.shape
+    options |= {"filter_height": options["filter_depth"], "stride_h": options["stride_d"]}
+    options |= {"filter_width": 1, "stride_w": 1}
+    (result,) = call_builtin(op, name, [trace.reshape(planes, [batch, depth, height * width, channels])], **options)
+    return [trace.reshape(result, [*result.shape[:2], height, width, channels])]

@@ -13,13 +13,22 @@ from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integers
 
 
+def known_lengths(x: Value, fft_length: Value | None, count: int) -> Sequence[int]:
+    """The lengths of a transform over the last `count` axes. If none are given, they are those of x."""
+    axes = ("one axis", "two axes", "three axes")[count - 1]
+    require(x.rank >= count, f"the input must have at least {axes}, not shape {list(x.shape)}")
+    if fft_length is None:
+        return x.shape[-count:]
+    lengths = known_integers(fft_length, "the lengths", count)
+    require(min(lengths) > 0, f"the lengths {lengths} must be positive")
+    return lengths
+
+
 @operator("RFFT2D", types="float32", runs="python")
 def rfft2d(op: Context, x: Tensor, fft_length: Tensor) -> Value:
     """The last two axes are cut or padded with zeros to the lengths."""
     require_dtype(x, np.float32)
-    require(x.rank >= 2, f"the input must have at least two axes, not shape {list(x.shape)}")
-    height, width = known_integers(fft_length, "the lengths", 2)
-    require(min(height, width) > 0, f"the lengths {[height, width]} must be positive")
+    height, width = known_lengths(x, fft_length, 2)
     shape = (*x.shape[:-2], height, width // 2 + 1)
     # NumPy stays in float32, which is much quicker, only when it has to scale the result.
     scaled = trace.elementwise(lambda element: element * math.sqrt(width), x)
