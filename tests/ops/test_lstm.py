@@ -198,7 +198,12 @@ def test_a_state_that_a_float16_model_dequantises_carries_on(rng):
     graph, layer = Graph(), Layer(rng)
     for state in layer.states:
         graph.op("DEQUANTIZE", [Const(random_array(rng, state.shape, np.float16))], state)
-    outputs = graph.op(SEQUENCE, [random_array(rng, (BATCH, STEPS, DEPTH)), *layer.inputs], np.float32)
+    outputs = graph.op(
+        SEQUENCE,
+        [random_array(rng, (BATCH, STEPS, DEPTH)), *layer.inputs],
+        np.float32,
+        fused_activation_function="TANH",
+    )
     assert_matches_litert(build_model(graph.returns(outputs)), repeat=3)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from litejit.codegen.targets import TARGETS
+from litejit.evaluate.arrays import guard_mode
 from litejit.export.arena import lay_out
 from litejit.export.entries import entry_functions
 from litejit.export.header import Port, header_text, identifier
@@ -101,6 +102,6 @@ def _require_native(program: Program, model: Model, index: int, arrays: dict[int
         if dtype.hasobject or dtype.itemsize > 8:
             reasons.append(f"tensor {subgraph.tensors[i].name!r} has the type {subgraph.tensors[i].type}")
     if program.objects and not reasons:
-        reasons.append("guard pages are switched on")
+        reasons.append("guard pages are switched on" if guard_mode() else "it handles strings")
     if reasons:
         raise ValueError(f"Cannot export the model: {'; '.join(reasons)}.")

@@ -6,7 +6,7 @@ import operator
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -64,7 +64,8 @@ class Interpreter:
         self._main = self._runner(0)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_main": self._main}
+        attributes, slots = cast(tuple[dict[str, Any], dict[str, Any]], super().__getstate__())
+        return attributes | slots
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

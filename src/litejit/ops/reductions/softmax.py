@@ -21,7 +21,8 @@ _SUM_BITS = 12
 def softmax(op: Context, x: Tensor, *, beta: float = 0.0) -> Value:
     require_dtype(x, np.float32, np.float16, np.float64, np.int8, np.uint8, np.int16)
     if x.dtype.kind == "f":
-        powers = trace.elementwise(lambda d: scalar.exp2(d * (beta * math.log2(math.e))), _below_maximum(x))
+        factor = min(beta * math.log2(math.e), float(np.finfo(np.float32).max))
+        powers = trace.elementwise(lambda d: scalar.exp2(d * factor), _below_maximum(x))
         shares = trace.elementwise(lambda total: 1 / total, _row_sums(powers))
         return trace.elementwise(lambda power, share: (power * share).cast(x.dtype), powers, shares)
     require(beta >= 0, f"beta must not be negative, as {beta} is")
