@@ -25,6 +25,13 @@ def test_rfft2d(rng, shape, lengths):
     assert_matches_litert(one_operator("RFFT2D", [random_array(rng, shape), lengths], np.complex64))
 
 
+@pytest.mark.parametrize("length", [2**power for power in range(1, 13)])
+def test_rows_of_every_length(rng, length):
+    x = random_array(rng, (int(rng.integers(1, 3)), int(rng.integers(1, 3)), int(rng.integers(1, 2 * length))))
+    [y] = run_litejit(one_operator("RFFT2D", [x, Const([1, length])], np.complex64))
+    assert_same(y, np.fft.rfft(x[:, :1].astype(np.float64), length).astype(np.complex64), 1e-6)
+
+
 @pytest.mark.parametrize("shape", [(0, 2, 4), (3, 0, 4), (3, 2, 0)])
 def test_rfft2d_of_nothing(shape):
     [y] = run_litejit(one_operator("RFFT2D", [np.empty(shape, np.float32), Const([2, 4])], np.complex64))

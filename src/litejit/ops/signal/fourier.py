@@ -1,4 +1,4 @@
-"""Fourier transforms of real signals, by NumPy."""
+"""Fourier transforms of real signals."""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from litejit.graph.nodes import Value, require
 from litejit.graph.scalar import Array
 from litejit.ops.core import Context, Tensor, operator, require_dtype
 from litejit.ops.movement.arguments import known_integers
+from litejit.ops.signal import spectrum
 
 
 def known_lengths(x: Value, fft_length: Value | None, count: int) -> Sequence[int]:
@@ -24,12 +25,15 @@ def known_lengths(x: Value, fft_length: Value | None, count: int) -> Sequence[in
     return lengths
 
 
-@operator("RFFT2D", types="float32", runs="python")
+@operator("RFFT2D", types="float32", runs="mixed")
 def rfft2d(op: Context, x: Tensor, fft_length: Tensor) -> Value:
     """The last two axes are cut or padded with zeros to the lengths."""
     require_dtype(x, np.float32)
     height, width = known_lengths(x, fft_length, 2)
     shape = (*x.shape[:-2], height, width // 2 + 1)
+    if height == 1 and x.size and spectrum.suits(math.prod(x.shape[:-2]), width):
+        rows = trace.sliced(x, [slice(None)] * (x.rank - 2) + [slice(1), slice(width)])
+        return spectrum.real_spectrum(trace.pad(rows, [(0, 0)] * (x.rank - 1) + [(0, width - rows.shape[-1])]))
     # NumPy stays in float32, which is much quicker, only when it has to scale the result.
     scaled = trace.elementwise(lambda element: element * math.sqrt(width), x)
     return trace.host(partial(_transform, height, width), [scaled], [(shape, np.complex64)])[0]
