@@ -212,6 +212,12 @@ def test_stablehlo_scatter_keeps_nan(count):
     assert np.isnan(run_litejit(model)[0]).all()
 
 
+@pytest.mark.parametrize(("name", "expected"), [("ADD", 10), ("MUL", 30), ("MINIMUM", 2), ("MAXIMUM", 5)])
+def test_stablehlo_scatter_takes_the_builtins_that_converters_write(name, expected):
+    model = stablehlo_scatter(np.float32([[[3]]]), np.zeros((2, 2), np.int32), np.float32([[[2]], [[5]]]), name)
+    assert run_litejit(model)[0].item() == expected
+
+
 def test_stablehlo_scatter_refuses_another_computation():
     x = np.ones((1, 1, 1), np.float32)
     with pytest.raises(RuntimeError, match=r"STABLEHLO_SCATTER.*not \['SUB'\]"):

@@ -20,6 +20,10 @@ _COMPUTATIONS: dict[str, Combiner] = {
     "STABLEHLO_MULTIPLY": "mul",
     "STABLEHLO_MINIMUM": "min",
     "STABLEHLO_MAXIMUM": "max",
+    "ADD": "add",
+    "MUL": "mul",
+    "MINIMUM": "min",
+    "MAXIMUM": "max",
 }
 
 
@@ -110,7 +114,10 @@ def _replace(x: Value, positions: Value, updates: Value) -> Value:
 def _combiner_of(op: Context, subgraph: int) -> Combiner | None:
     """None for a computation without operators, which takes the update."""
     require(0 <= subgraph < len(op.model.subgraphs), f"subgraph {subgraph} does not exist")
-    names = [node.name for node in op.model.subgraphs[subgraph].operators]
+    nodes = op.model.subgraphs[subgraph].operators
+    names = [node.name for node in nodes]
+    is_plain = all(node.options.get("fused_activation_function", "NONE") == "NONE" for node in nodes)
+    require(is_plain, "the computation must have no activation")
     fits = len(names) <= 1 and set(names) <= _COMPUTATIONS.keys()
     require(fits, f"the computation must be empty or one of {', '.join(_COMPUTATIONS)}, not {names}")
     return _COMPUTATIONS[names[0]] if names else None

@@ -28,7 +28,7 @@ def real_spectrum(x: Value) -> Value:
     turned = trace.elementwise(lambda a, c, b, s: fma(a, c, b * s), parts, cosines[:, None], swapped, signed)
 
     waves = _waves(coarse // 2 + 1, coarse, coarse)
-    rotations = np.stack([waves, waves[:, ::-1] * np.float32([[-1], [1]])], -1).reshape(-1, 2 * coarse)
+    rotations = np.stack([waves, waves[:, ::-1] * np.array([[-1], [1]], np.float32)], -1).reshape(-1, 2 * coarse)
     columns = trace.transpose(trace.reshape(turned, (-1, 1, 2 * coarse, fine)), (0, 1, 3, 2))
     second = trace.contract(trace.broadcast_to(rotations, (columns.shape[0], *rotations.shape)), columns, zero)
     halves = (trace.slice_axis(trace.reshape(second, (-1, 2, fine)), 1, half, half + 1) for half in range(2))
