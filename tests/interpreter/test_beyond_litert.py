@@ -6,7 +6,9 @@ import pickle
 
 import numpy as np
 import pytest
+from ai_edge_litert.schema_py_generated import ModelT
 from support import Const, Graph, Input, build_model, one_operator
+from support.builder import pack
 from support.models import dense, index_of, running_total, true_places
 
 import litejit
@@ -134,3 +136,12 @@ def test_a_string_input_takes_the_shape_of_its_value():
 def test_nothing_is_printed(capfd):
     after_one_call(dense(5)[0], np.ones((1, 5), np.float32), num_threads=2, experimental_preserve_all_tensors=True)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_signature_may_return_an_inner_tensor():
+    """It is kept, and not computed anew: that would be slow, and for one that depends on state an error."""
+    content = running_total()
+    tree = ModelT.InitFromPackedBuf(content)
+    tree.signatureDefs[0].outputs[0].tensorIndex = index_of(litejit.Interpreter(model_content=content), "sum")
+    model = litejit.load(pack(tree))
+    assert [model(ONES)[0, 0] for _ in range(3)] == [1, 2, 3]

@@ -49,7 +49,7 @@ def export_model(
     index, named_inputs, named_outputs = _ends(model, signature)
     subgraph = model.subgraphs[index]
     inputs = _input_types(model, index, [i for _, i in named_inputs], input_shapes)
-    segment = lower_segment(model, Request(index, 0, inputs))
+    segment = lower_segment(model, Request(index, 0, inputs, keep=model.inner_outputs(index)))
     program, kernels = write_program(segment.graph, outline_of(segment), cpu)
     arrays = inputs | program.outline.outputs
     _require_native(program, model, index, arrays)

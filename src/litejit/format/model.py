@@ -105,6 +105,11 @@ class Model:
     content: bytes
     """The whole file."""
 
+    def inner_outputs(self, subgraph: int) -> list[int]:
+        """The tensors that signatures return though the subgraph does not, as some quantisers leave them."""
+        named = {i for each in self.signatures.values() if each.subgraph == subgraph for i in each.outputs.values()}
+        return sorted(named.difference(self.subgraphs[subgraph].outputs))
+
     def signature(self, key: str | None) -> Signature:
         if key is None or key not in self.signatures:
             raise ValueError(f"Invalid signature_key {key!r}: the model has {list(self.signatures)}.")

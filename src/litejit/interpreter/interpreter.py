@@ -214,7 +214,8 @@ class Interpreter:
         if index not in self._runners:
             if not 0 <= operator.index(index) < self.num_subgraphs():
                 raise ValueError(f"Invalid subgraph index {index}: the model has {self.num_subgraphs()} subgraphs.")
-            keep = range(len(self._model.subgraphs[index].tensors) if self._preserve_all_tensors else 0)
+            everything = range(len(self._model.subgraphs[index].tensors))
+            keep = everything if self._preserve_all_tensors else self._model.inner_outputs(index)
             self._runners.setdefault(index, Runner(self._engine, index, keep))
         return self._runners[index]
 
