@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from litejit.codegen.language import Function, Index, Pointer, Vec, accumulate, arguments
+from litejit.codegen.language import Function, Index, Pointer, Vec, accumulate
+from litejit.codegen.language.memory import operand_words
 from litejit.codegen.targets import Target
 
 PEAK_ROUNDS = 20_000
@@ -15,20 +16,15 @@ PEAK_SUMS = 12
 def probe_functions(target: Target) -> dict[str, str]:
     """`lap`, and `peak1`, `peak2` and `peak4` for the element sizes that the target multiplies."""
     with Function().writing() as lap:
-        _lap(target, *_operands())
+        _lap(target, *operand_words(2))
     functions = {"lap": lap.text("lap", 3)}
     for dtype in map(
         np.dtype, ["float32", "int16", *[target.machine.byte_type.name] * target.machine.multiplies_bytes]
     ):
         with Function().writing() as peak:
-            _peak(target, _operands()[0].to(dtype))
+            _peak(target, operand_words(2)[0].to(dtype))
         functions[f"peak{dtype.itemsize}"] = peak.text(f"peak{dtype.itemsize}", 3)
     return functions
-
-
-def _operands() -> list[Pointer]:
-    table = Pointer.at(arguments(1)[0], np.int64)
-    return [Pointer.at((table + position).load(), np.int64) for position in range(2)]
 
 
 def _lap(target: Target, last: Pointer, total: Pointer) -> None:

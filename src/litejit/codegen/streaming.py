@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from litejit.codegen.language import Function, Index, Pointer, arguments, loop, when
+from litejit.codegen.language import Function, Index, Pointer, loop, when
+from litejit.codegen.language.memory import operand_words
 
 _BLOCK = 16
 
@@ -15,7 +16,7 @@ class Cursor:
 
 def frame_functions() -> dict[str, str]:
     with Function().writing() as function:
-        _copy_frame(Pointer.at(Pointer.at(arguments(1)[0], np.int64).load(), np.int64))
+        _copy_frame(*operand_words(1))
     return {"copy_frame": function.text("copy_frame", 3)}
 
 

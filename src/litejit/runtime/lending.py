@@ -15,7 +15,7 @@ from litejit.evaluate import State
 from litejit.evaluate.arrays import OVERREAD
 from litejit.graph.scalar import Array
 from litejit.runtime.program import FIRST_ARRAY
-from litejit.runtime.readers import Recycler, address_of
+from litejit.runtime.readers import Recycler, buffer_address
 from litejit.runtime.stage import Stage
 
 
@@ -28,13 +28,14 @@ class Lender:
         self._session.bind(state)
         indices, caches = [*stage.inputs, *stage.outputs], stage.session.program.caches
         pairs = [(indices[taken - FIRST_ARRAY], indices[given - FIRST_ARRAY]) for taken, given in caches]
+        arrays = stage.inputs | stage.outputs
+        self.own = {index: arrays[index] for pair in pairs for index in pair}
+        """The caches' own arrays."""
         self._taken = [(index, stage.inputs[index], stage.inputs[index].nbytes) for index, _ in pairs]
         self._given = [(index, Recycler(stage.outputs[index]).take) for _, index in pairs]
         self._types = [(index, array.dtype, array.shape) for index, array in stage.inputs.items()]
-        self._others = [(index, array) for index, array in stage.inputs.items() if index not in dict(pairs)]
+        self._others = [(index, array) for index, array in stage.inputs.items() if index not in self.own]
         self._move = self._session.mover([space for side in zip(*caches, strict=True) for space in side])
-        self.own = {index: (stage.inputs | stage.outputs)[index] for pair in pairs for index in pair}
-        """The caches' own arrays."""
 
     def fits(self, inputs: Mapping[int, Any]) -> bool:
         for index, dtype, shape in self._types:
@@ -49,11 +50,11 @@ class Lender:
             held[...] = inputs[index]
         addresses = []
         for index, held, size in self._taken:
-            address = address_of(array) if (array := inputs[index]).flags.carray else 0
+            address = buffer_address(array) if (array := inputs[index]).flags.carray else 0
             if address and -(address + size) % mmap.PAGESIZE >= OVERREAD:  # The next page need not exist.
                 lent[index] = array
             else:
-                held[...], address = array, address_of(held)
+                held[...], address = array, buffer_address(held)
             addresses.append(address)
         for index, take in self._given:
             lent[index], address = take()

@@ -33,7 +33,7 @@ class Recycler:
         except IndexError:
             is_spare = False
         if not is_spare:
-            start = address_of(memory := bytearray(self._size + 64 + OVERREAD))
+            start = buffer_address(memory := bytearray(self._size + 64 + OVERREAD))
         array = np.ndarray(self._shape, self._dtype, memory, -start % 64)
         self._given.append((memory, start, weakref.ref(array)))
         return array, start + -start % 64
@@ -44,7 +44,7 @@ class Recycler:
         return array
 
 
-def address_of(memory: Any) -> int:
+def buffer_address(memory: Any) -> int:
     """Several times quicker than `array.ctypes.data`. Raises TypeError unless the memory is contiguous and writable."""
     return ctypes.addressof(ctypes.c_char.from_buffer(memory))
 

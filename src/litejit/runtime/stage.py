@@ -68,8 +68,10 @@ class Stage:
             self.segment = segment
         self.engine, self.facts, self._folded = engine, facts, folded
         self._python_operators = python_operators(engine.model)
-        with COMPILER_LOCK:
-            self.outline = outline or outline_of(self.segment)
+        if outline is None:
+            with COMPILER_LOCK:
+                outline = outline_of(self.segment)
+        self.outline = outline
         self.inputs = inputs or {index: padded_zeros(type_) for index, type_ in facts.inputs}
         self.outputs = {index: padded_zeros(type_) for index, type_ in self.outline.outputs.items()}
         self.limits = padded_zeros(Type((len(facts.masks),), np.dtype(np.int32)))

@@ -2,18 +2,15 @@
 
 import numpy as np
 
-from litejit.codegen.language import Pointer, Vec, arguments, loop, when
+from litejit.codegen.language import arguments, loop, when
 from litejit.codegen.language.linkage import call_imported
-
-
-def _operands(addresses: Vec, count: int) -> list[Pointer]:
-    return [Pointer.at((Pointer.at(addresses, np.int64) + position).load(), np.int64) for position in range(count)]
+from litejit.codegen.language.memory import operand_words
 
 
 def find_strings() -> None:
     """The int64 that a dict has for each key, or the default, and whether there is a dict. An item is a key."""
-    addresses, begin, end = arguments(3)
-    table, keys, default, values, exists = _operands(addresses, 5)
+    _, begin, end = arguments(3)
+    table, keys, default, values, exists = operand_words(5)
     before = call_imported("PyGILState_Ensure")
     entries = table.reload(0)
     exists.to(np.uint8).store(call_imported("Py_IsNone", entries).convert(np.int32).equals(0))

@@ -1,4 +1,4 @@
-"""What functions other than kernels need: data, symbols, and jumps."""
+"""What code needs beyond loops on its operands: data, symbols, imports, and jumps."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

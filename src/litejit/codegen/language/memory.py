@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from litejit.codegen.language.function import current
+from litejit.codegen.language.structure import arguments
 from litejit.codegen.language.vector import Vec, type_name
 from litejit.graph.scalar import BOOL, DType
 
@@ -86,6 +87,12 @@ class Pointer:
         """Atomically replaces the expected value. Says whether it was there."""
         pair, _ = current().effect(f"cmpxchg ptr {self.name}, {expected}, {replacement} acq_rel acquire")
         return Vec(BOOL, 0, *current().effect(f"extractvalue {{{expected.type}, i1}} {pair}, 1"))
+
+
+def operand_words(count: int) -> list[Pointer]:
+    """A kernel's first operands, as pointers to 64-bit words."""
+    table = Pointer.at(arguments(1)[0], np.int64)
+    return [Pointer.at((table + position).load(), np.int64) for position in range(count)]
 
 
 def local(dtype: DTypeLike, count: int = 1) -> Pointer:
